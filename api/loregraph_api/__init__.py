@@ -1,0 +1,1 @@
+"""Thin doors onto the loregraph library."""

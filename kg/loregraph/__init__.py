@@ -1,0 +1,1 @@
+"""The canon keeper for invented worlds."""

@@ -1,0 +1,33 @@
+"""What can go wrong. Every message names the cause, then the remedy."""
+
+
+class LoreError(Exception):
+    """The base of every error that loregraph raises on purpose."""
+
+
+class NotFound(LoreError):
+    """This world has nothing with that id or name."""
+
+
+class Invalid(LoreError):
+    """The input cannot be understood or cannot be right."""
+
+
+class Refused(LoreError):
+    """The request is well formed, but the world's present state forbids it."""
+
+
+class Stale(LoreError):
+    """The request was made against a version that has since changed."""
+
+
+class TooLarge(LoreError):
+    """The input is past a limit."""
+
+
+class BadQuery(LoreError):
+    """A SPARQL query does not parse, or asks for what is not allowed."""
+
+
+class Unavailable(LoreError):
+    """Something that the request needs is busy, missing or out of time."""

@@ -1,0 +1,1 @@
+"""Records in the store: their RDF, their revisions, and changes to them."""

@@ -1,0 +1,108 @@
+"""A world's vocabulary as the rules need it. `rules/owl` reads one from OWL."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import Literal
+
+from loregraph.lore.names import class_key, predicate_key
+
+Names = frozenset[str]
+Takes = Literal["entity", "text", "date", "nothing", "anything"]
+
+
+@dataclass(frozen=True)
+class Predicate:
+    """One predicate and what is declared of it. Other terms are named by their normal forms."""
+
+    name: str
+    label: str = ""
+    definition: str = ""
+    takes: Takes = "anything"
+    """Its kind of object. A date if it is under `lore:date`; nothing if it is yes/no."""
+    aliases: Names = frozenset()
+    phrases: Names = frozenset()
+    """How prose says it between subject and object: "was born in"."""
+    parents: Names = frozenset()
+    """Its direct super-properties."""
+    inverses: Names = frozenset()
+    """Listed on both predicates, as are `disjoint_with` and `incompatible_with`."""
+    symmetric: bool = False
+    timeless: bool = False
+    single_valued: bool = False
+    inverse_functional: bool = False
+    limits: frozenset[tuple[str | None, int]] = frozenset()
+    """Maximum cardinalities of one or more, each for subjects of a class, or of any."""
+    disjoint_with: Names = frozenset()
+    incompatible_with: Names = frozenset()
+    opposites: frozenset[tuple[str, str]] = frozenset()
+    """Pairs of values, each pair sorted, as `text_key` gives them."""
+    ends: Names = frozenset()
+    before: Names = frozenset()
+    starts_life: bool = False
+    ends_life: bool = False
+    within_lifespan: bool = False
+    object_is_older: bool = False
+    object_is_parent: bool = False
+    acyclic: bool = False
+    irreflexive: bool = False
+    asymmetric: bool = False
+    domain: Names = frozenset()
+    range: Names = frozenset()
+
+
+@dataclass(frozen=True)
+class Class:
+    """One type of entity."""
+
+    name: str
+    label: str = ""
+    definition: str = ""
+    aliases: Names = frozenset()
+    parents: Names = frozenset()
+    """Its direct superclasses."""
+    disjoint_with: Names = frozenset()
+    """Listed on both classes."""
+
+
+@dataclass(frozen=True)
+class Ontology:
+    """Predicates and classes by their normal forms. Equal ontologies mean the same."""
+
+    predicates: Mapping[str, Predicate] = field(default_factory=dict)
+    classes: Mapping[str, Class] = field(default_factory=dict)
+
+    def predicate(self, written: str) -> Predicate:
+        """The predicate that a spelling or an alias means. An undeclared one has no rules."""
+        name = predicate_key(written)
+        return self._predicate_spellings.get(name) or _undeclared(name)
+
+    def class_name(self, written: str) -> str:
+        """The name of the class that an entity's `type` means, declared or not."""
+        name = class_key(written)
+        return self._class_spellings.get(name.casefold(), name)
+
+    def lineage(self, class_name: str) -> Names:
+        """A class with all its superclasses."""
+        found, pending = set(), [class_name]
+        while pending:
+            if (name := pending.pop()) not in found:
+                found.add(name)
+                pending.extend(self.classes[name].parents if name in self.classes else ())
+        return frozenset(found)
+
+    @cached_property
+    def _predicate_spellings(self) -> dict[str, Predicate]:
+        declared = self.predicates.values()
+        return {alias: p for p in declared for alias in p.aliases} | dict(self.predicates)
+
+    @cached_property
+    def _class_spellings(self) -> dict[str, str]:
+        declared = self.classes.values()
+        aliases = {alias.casefold(): c.name for c in declared for alias in c.aliases}
+        return aliases | {c.name.casefold(): c.name for c in declared}
+
+
+@lru_cache(maxsize=4096)
+def _undeclared(name: str) -> Predicate:
+    return Predicate(name)

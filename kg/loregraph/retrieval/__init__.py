@@ -1,0 +1,1 @@
+"""Finding lore for a question."""

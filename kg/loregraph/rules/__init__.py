@@ -1,0 +1,1 @@
+"""Judging claims by the shapes: the gate and the audit."""
