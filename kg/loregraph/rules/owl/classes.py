@@ -1,0 +1,173 @@
+"""Reading what involves classes: their hierarchy, disjointness, domains, ranges and limits."""
+
+from collections import defaultdict
+from itertools import permutations
+
+from loregraph.errors import Invalid
+from loregraph.lore.ontology import Ontology
+from loregraph.rules.owl.draft import Draft
+from loregraph.rules.owl.graph import DOMAIN, OWL, RANGE, RDF, RDFS, SUBCLASS, THING, TYPE, XSD
+from loregraph.rules.owl.hierarchy import excluded_by, reachable
+from loregraph.store.syntax import Node, Statement, Text, is_blank
+
+_ANY_TEXT = (RDFS + "Literal", RDF + "PlainLiteral", RDF + "langString", XSD + "string")
+_MAXIMA = (OWL + "maxCardinality", OWL + "maxQualifiedCardinality")
+_EXACT = (OWL + "cardinality", OWL + "qualifiedCardinality")
+
+
+def read_classes(draft: Draft) -> None:
+    _read_hierarchy(draft)
+    _read_disjointness(draft)
+    _read_domains_and_ranges(draft)
+    for link in (SUBCLASS, OWL + "equivalentClass"):
+        for subject, expression in draft.graph.pairs(link):
+            _read_restrictions(draft, (subject, link, expression))
+    _drop_idle_limits(draft)
+
+
+def _read_hierarchy(draft: Draft) -> None:
+    names = draft.class_names.names
+    for link in (SUBCLASS, OWL + "equivalentClass"):
+        for subject, expression in draft.graph.pairs(link):
+            if subject not in names:
+                continue
+            name = names[subject]
+            parents = {names[part] for part in draft.graph.conjuncts(expression) if part in names}
+            draft.classes[name]["parents"] |= parents - {name}
+            if link != SUBCLASS and expression in names and expression != subject:
+                draft.classes[names[expression]]["parents"].add(name)
+                draft.enforced.add((subject, link, expression))
+
+
+def _read_disjointness(draft: Draft) -> None:
+    graph, names = draft.graph, draft.class_names.names
+    groups: dict[Statement, list[Node]] = {}
+    for subject, other in graph.pairs(OWL + "disjointWith"):
+        groups[subject, OWL + "disjointWith", other] = [subject, other]
+    for group in graph.instances(OWL + "AllDisjointClasses"):
+        members = graph.members(graph.one(group, OWL + "members"))
+        groups[group, TYPE, OWL + "AllDisjointClasses"] = members
+    for subject, head in graph.pairs(OWL + "disjointUnionOf"):
+        statement = (subject, OWL + "disjointUnionOf", head)
+        groups[statement] = graph.members(head)
+        draft.shortfalls[statement] = "the parts are kept apart, but nothing has to be one of them"
+        for part in groups[statement]:
+            if part in names and subject in names:
+                draft.classes[names[part]]["parents"].add(names[subject])
+    for statement, members in groups.items():
+        sides = [graph.disjuncts(member) for member in members]
+        for side, other_side in permutations(sides, 2):
+            others = {names[other] for other in other_side if other in names}
+            for iri in filter(names.__contains__, side):
+                draft.classes[names[iri]]["disjoint_with"] |= others
+        if all(iri in names for side in sides for iri in side):
+            draft.enforced.add(statement)
+
+
+def _read_domains_and_ranges(draft: Draft) -> None:
+    unions: set[frozenset[str]] = set()
+    for link, field in ((DOMAIN, "domain"), (RANGE, "range")):
+        for subject, expression in draft.graph.pairs(link):
+            if (name := draft.predicate_names.name(subject)) is None:
+                continue
+            whole = True
+            for part in draft.graph.conjuncts(expression):
+                options = [draft.class_names.names.get(o) for o in draft.graph.disjuncts(part)]
+                if options and all(options):
+                    union = frozenset(filter(None, options))
+                    unions.add(union)
+                    draft.predicates[name][field].add(_union_name(union))
+                elif part not in (THING, XSD + "boolean", *_ANY_TEXT):
+                    whole = False
+            if whole:
+                draft.enforced.add((subject, link, expression))
+    if wide := [union for union in unions if len(union) > 1]:
+        named = draft.ontology()
+        for union in wide:
+            _add_union(draft, named, union)
+
+
+def _union_name(members: frozenset[str]) -> str:
+    # No type's normal form has a bar, so an entity can never be given this class.
+    return "|".join(sorted(members))
+
+
+def _add_union(draft: Draft, named: Ontology, members: frozenset[str]) -> None:
+    """Make `A or B` a class of its own, disjoint with whatever can be neither."""
+    name = _union_name(members)
+    label = " or ".join(named.classes[member].label for member in sorted(members))
+    draft.classes[name] = defaultdict(set)
+    draft.classes[name]["label"] = label
+    exclusions = [excluded_by(named, member) for member in members]
+    for other in named.classes:
+        if all(named.lineage(other) & excluded for excluded in exclusions):
+            draft.classes[name]["disjoint_with"].add(other)
+            draft.classes[other]["disjoint_with"].add(name)
+
+
+def _read_restrictions(draft: Draft, statement: Statement) -> None:
+    subject, link, expression = statement
+    owner = draft.class_names.names.get(subject)
+    if owner is None and subject != THING:
+        return
+    understood = [
+        _read_limit(draft, statement, owner, part)
+        if is_blank(part)
+        else part == THING or (owner is not None and part in draft.class_names.names)
+        for part in draft.graph.conjuncts(expression)
+    ]
+    if link == SUBCLASS and all(understood):
+        draft.enforced.add(statement)
+    elif any(understood) and statement not in draft.enforced:
+        draft.shortfalls.setdefault(statement, "only its named classes and its maxima count")
+
+
+def _read_limit(draft: Draft, statement: Statement, owner: str | None, restriction: Node) -> bool:
+    graph = draft.graph
+    name = draft.predicate_names.names.get(graph.one(restriction, OWL + "onProperty") or "")
+    kind = next((kind for kind in _MAXIMA + _EXACT if graph.one(restriction, kind)), None)
+    if name is None or kind is None:
+        return False
+    most = _count(name, graph.objects(restriction, kind)[0])
+    if most == 0:
+        draft.shortfalls[statement] = "a maximum must be at least 1"
+        return False
+    if not _counts_every_value(draft, name, restriction):
+        draft.shortfalls[statement] = (
+            "a maximum counts all values, so leave out the class, or make it the range"
+        )
+        return False
+    draft.predicates[name]["limits"].add((owner, most))
+    if kind in _EXACT:
+        draft.shortfalls[statement] = "more values are refused, but fewer are not"
+    return True
+
+
+def _count(predicate: str, number: Node) -> int:
+    digits = number.value.strip().removeprefix("+") if isinstance(number, Text) else ""
+    if not digits.isdecimal() or len(digits) > 9:
+        raise Invalid(f"A cardinality of {predicate} is not a count. Use a number such as 2.")
+    return int(digits)
+
+
+def _counts_every_value(draft: Draft, name: str, restriction: Node) -> bool:
+    """Whether `max 2 Character` comes to the same as `max 2`."""
+    if data_range := draft.graph.one(restriction, OWL + "onDataRange"):
+        return not is_blank(data_range)
+    qualifier = draft.graph.one(restriction, OWL + "onClass") or THING
+    lineage = reachable([name], lambda child: draft.predicates[child]["parents"])
+    ranges = [cls for predicate in lineage for cls in draft.predicates[predicate]["range"]]
+    certain = reachable(ranges, lambda child: draft.classes[child]["parents"])
+    return qualifier == THING or draft.class_names.names.get(qualifier) in certain
+
+
+def _drop_idle_limits(draft: Draft) -> None:
+    """Keep the tightest limit for each class, so that equal meanings are equal values."""
+    for fields in draft.predicates.values():
+        limits = fields["limits"] | ({(None, 1)} if fields.get("single_valued") else set())
+        fields["single_valued"] = (None, 1) in limits
+        fields["limits"] = {
+            (owner, most)
+            for owner, most in limits - {(None, 1)}
+            if not any(o in (owner, None) and m <= most for o, m in limits - {(owner, most)})
+        }

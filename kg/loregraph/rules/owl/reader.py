@@ -1,0 +1,30 @@
+"""From Turtle to the `Ontology` that the rules run on."""
+
+from functools import cache, lru_cache
+
+from loregraph.assets import asset
+from loregraph.lore.ontology import Ontology
+from loregraph.rules.owl.classes import read_classes
+from loregraph.rules.owl.draft import Draft
+from loregraph.rules.owl.graph import BASE, Graph
+from loregraph.rules.owl.predicates import read_predicates
+from loregraph.store.syntax import parse_turtle
+
+
+@cache
+def starter() -> str:
+    """The ontology that a new world starts with, as Turtle."""
+    return asset("ontology/lore.ttl").read_text(encoding="utf-8")
+
+
+@lru_cache(maxsize=64)
+def read_ontology(turtle: str) -> Ontology:
+    """The meaning of a stored ontology. A file from a user goes through `load`, which checks it."""
+    return read_draft(Graph(parse_turtle(turtle, BASE)[0])).ontology()
+
+
+def read_draft(graph: Graph) -> Draft:
+    draft = Draft(graph)
+    read_predicates(draft)
+    read_classes(draft)
+    return draft
