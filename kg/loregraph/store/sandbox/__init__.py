@@ -1,0 +1,21 @@
+"""Users' SPARQL, run where it can harm nothing.
+
+Oxigraph cannot interrupt a query, bound its memory or survive a deeply nested one. So each query
+runs in a worker process, on a read-only checkpoint of the store, and a worker that passes a limit
+is killed.
+"""
+
+from loregraph.store.sandbox.answer import GRAPH_TYPES, TABLE_TYPES, Answer, NotAcceptable
+from loregraph.store.sandbox.limits import QueryLimits
+from loregraph.store.sandbox.pool import Sandbox
+from loregraph.store.sandbox.syntax import READ_ONLY
+
+__all__ = [
+    "GRAPH_TYPES",
+    "READ_ONLY",
+    "TABLE_TYPES",
+    "Answer",
+    "NotAcceptable",
+    "QueryLimits",
+    "Sandbox",
+]

@@ -1,0 +1,146 @@
+"""The sandbox: lends each query a worker that reads an up-to-date checkpoint."""
+
+import shutil
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from loregraph.errors import TooLarge, Unavailable
+from loregraph.store.sandbox.answer import Answer
+from loregraph.store.sandbox.checkpoints import Checkpoints
+from loregraph.store.sandbox.evaluation import evaluate
+from loregraph.store.sandbox.limits import QueryLimits
+from loregraph.store.sandbox.worker import Worker
+
+_CLOSED = "The store has been closed. Open it again, then repeat the query."
+
+
+class Sandbox:
+    """Runs users' queries, from any number of threads.
+
+    `folder` is scratch space that the sandbox empties. `checkpoint` copies the store to a path
+    that does not exist yet, and `version` rises with each write, before it is acknowledged.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        checkpoint: Callable[[Path], None],
+        version: Callable[[], int],
+        limits: QueryLimits,
+    ) -> None:
+        self._folder = folder.absolute()
+        self._limits = limits
+        self._checkpoints = Checkpoints(self._folder, checkpoint, version)
+        self._changed = threading.Condition()
+        self._idle: list[Worker] = []
+        self._busy: set[Worker] = set()
+        self._closed = False
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def run(
+        self,
+        query: str,
+        default_graphs: Sequence[str],
+        named_graphs: Sequence[str],
+        accept: Sequence[str],
+    ) -> Answer:
+        """Answer from these graphs alone, in the first media type that suits the query's form."""
+        if len(query) > self._limits.query_characters:
+            raise TooLarge(
+                f"The query has {len(query):,} characters, past the limit of "
+                f"{self._limits.query_characters:,}. Split it into shorter queries."
+            )
+        worker = self._borrow()
+        try:
+            self._bring_up_to_date(worker)
+            return evaluate(worker, query, default_graphs, named_graphs, accept, self._limits)
+        finally:
+            self._give_back(worker)
+
+    def close(self) -> None:
+        """End the workers, fail the queries in flight, and remove the checkpoints."""
+        with self._changed:
+            if self._closed:
+                return
+            self._closed = True
+            self._changed.notify_all()
+            for worker in self._busy:
+                worker.kill(Unavailable(_CLOSED))
+            self._changed.wait_for(lambda: not self._busy)
+            while self._idle:
+                self._retire(self._idle.pop())
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _borrow(self) -> Worker:
+        def may_go_on() -> bool:
+            return self._closed or len(self._busy) < self._limits.workers
+
+        with self._changed:
+            # Longer than one query may run, so that a single runaway turns nobody away.
+            if not self._changed.wait_for(may_go_on, timeout=self._limits.seconds * 1.5):
+                raise Unavailable(
+                    f"Every query worker is busy (the limit is {self._limits.workers}). "
+                    "Try again in a few seconds."
+                )
+            if self._closed:
+                raise Unavailable(_CLOSED)
+            worker = self._idle_worker() or self._new_worker()
+            self._busy.add(worker)
+            return worker
+
+    def _idle_worker(self) -> Worker | None:
+        while self._idle:
+            worker = self._idle.pop()
+            if worker.reusable:
+                return worker
+            self._retire(worker)
+        return None
+
+    def _new_worker(self) -> Worker:
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            return Worker(self._folder, self._limits)
+        except OSError as error:
+            raise Unavailable(
+                f"A query worker could not start: {error}. Put that right, then try again."
+            ) from error
+
+    def _bring_up_to_date(self, worker: Worker) -> None:
+        try:
+            checkpoint = self._checkpoints.hold()
+        except OSError as error:
+            raise Unavailable(
+                f"The store could not be copied for the query to read: {error}. "
+                "Check that the data folder is writable and has free space, then try again."
+            ) from error
+        self._move(worker, checkpoint)
+
+    def _move(self, worker: Worker, checkpoint: Path | None) -> None:
+        """Hand the worker a held checkpoint, and release the one that it does not end up with."""
+        previous = worker.checkpoint
+        try:
+            worker.open(checkpoint)
+        except BaseException:
+            self._checkpoints.release(checkpoint)
+            raise
+        self._checkpoints.release(previous)
+
+    def _give_back(self, worker: Worker) -> None:
+        with self._changed:
+            self._busy.remove(worker)
+            self._changed.notify_all()
+            if worker.reusable:
+                self._idle.append(worker)
+            else:
+                self._retire(worker)
+            # An idle worker would otherwise keep a stale checkpoint on disk for ever.
+            for idle in self._idle:
+                if idle.checkpoint != self._checkpoints.newest:
+                    with suppress(Unavailable):
+                        self._move(idle, None)
+
+    def _retire(self, worker: Worker) -> None:
+        worker.close()
+        self._checkpoints.release(worker.checkpoint)

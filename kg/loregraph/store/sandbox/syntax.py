@@ -1,0 +1,96 @@
+"""Saying where and why a query does not parse.
+
+Oxigraph reports the furthest place its parser looked, and it looks a whole keyword ahead, often
+into the next line. Parsed again with wide gaps between the tokens, the query fails in the token
+at fault or in the gap after it.
+"""
+
+import re
+
+from loregraph.store.sandbox.federation import NO_SERVICE
+from loregraph.store.terms import PREFIXES
+
+READ_ONLY = (
+    "SPARQL is read-only here, so that every change passes the world's rules. To change a world, "
+    "use POST, PATCH or DELETE under /worlds/{world_id}/claims, /entities or /documents, "
+    "or POST /worlds/{world_id}/import."
+)
+
+_GAP = " " * 24
+_TOKEN = re.compile(
+    "|".join(
+        [
+            r"#[^\r\n]*",
+            r'"""(?:\\.|[^\\])*?(?:"""|\Z)',
+            r"'''(?:\\.|[^\\])*?(?:'''|\Z)",
+            r'"(?:\\.|[^"\\\r\n])*"?',
+            r"'(?:\\.|[^'\\\r\n])*'?",
+            r"<[^<>\"{}|^`\x00-\x20]*>",
+            r"<<\(|\)>>|\{\||\|\}|<<|<=|&&|\|\||\^\^",
+            r"[/|^]?(?:\\.|[^ \t\r\n{}()\[\],;#\"'</|^])+",
+            r"[^ \t\r\n]",
+        ]
+    ),
+    re.DOTALL,
+)
+_PLACE = re.compile(r"error at (\d+):(\d+)")
+# Among the tokens that the parser expected, it lists broken rules as sentences.
+_BROKEN_RULE = re.compile(r"(?:expected|one of|,) ([A-Z][A-Za-z]+(?: [A-Za-z*]+){3,})")
+_UPDATES = {"INSERT", "DELETE", "WITH", "LOAD", "CLEAR", "CREATE", "DROP", "COPY", "MOVE", "ADD"}
+
+
+def spread(query: str) -> str:
+    """The query with a gap after each token."""
+    return _TOKEN.sub(lambda token: token[0] + _GAP, query)
+
+
+def explain(query: str, complaint: str, spread_complaint: str | None) -> str:
+    """A message from the parser's complaints about the query and about its `spread` copy."""
+    tokens = [token for token in _TOKEN.finditer(query) if not token[0].startswith("#")]
+    if not tokens:
+        return "The query is empty. Send a SELECT, ASK, CONSTRUCT or DESCRIBE query."
+    if _form(tokens) in _UPDATES:
+        return READ_ONLY
+
+    culprit = _culprit(query, spread_complaint or "")
+    offset = culprit.start() if culprit else tokens[-1].end()
+    line = query.count("\n", 0, offset) + 1
+    column = offset - query.rfind("\n", 0, offset)
+    cause = _cause(query, culprit[0] if culprit else "", complaint)
+    return f"The query is not valid at line {line}, column {column}. {cause}"
+
+
+def _form(tokens: list[re.Match[str]]) -> str:
+    """The first word after the PREFIX and BASE lines."""
+    words = (token[0].upper() for token in tokens if token[0].isalpha())
+    return next((word for word in words if word not in ("PREFIX", "BASE", "VERSION")), "")
+
+
+def _culprit(query: str, spread_complaint: str) -> re.Match[str] | None:
+    """The token in which the parser gave up, or None if that was at the end."""
+    place = _PLACE.match(spread_complaint)
+    if place is None:
+        return None
+    spread_query = spread(query)
+    lines_before = spread_query.split("\n")[: int(place[1]) - 1]
+    offset = sum(len(line) + 1 for line in lines_before) + int(place[2]) - 1
+    if offset >= len(spread_query):
+        return None
+    for gaps, token in enumerate(_TOKEN.finditer(query), start=1):
+        if offset < token.end() + gaps * len(_GAP) and not token[0].startswith("#"):
+            return token
+    return None
+
+
+def _cause(query: str, culprit: str, complaint: str) -> str:
+    if re.search(r"(?i)(?:^|[\d.]|true|false)service(?:silent)?(?:$|[?$])", culprit):
+        return NO_SERVICE
+    if rule := _BROKEN_RULE.search(complaint):
+        return f"{rule[1]}. Check the variables in SELECT, GROUP BY and BIND."
+    if not culprit:
+        return "It ends too soon. Check that every bracket and quotation mark is closed."
+    name = re.match(r"[/|^]?([^\W\d][\w.-]*|):", culprit)
+    if name and name[1] not in {*PREFIXES, *re.findall(r"(?i)PREFIX\s*([^\s:]*):", query)}:
+        known = ", ".join(f"{prefix}:" for prefix in PREFIXES)
+        return f"The prefix {name[1]}: is unknown. Add a PREFIX line, or use one of {known}."
+    return f"“{culprit[:40]}” is not expected there. Check it and what comes just before it."
