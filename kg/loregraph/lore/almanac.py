@@ -15,7 +15,7 @@ _FILLERS = frozenset({"the", "of", "in", "on", "day", "month", "year", "yr", "-"
 _MARKS = str.maketrans(dict.fromkeys("−‐‑‒–—―", "-") | dict.fromkeys("’‘ʼ", "'"))
 _TIME = re.compile(r"(?<=\d)[t ]\d\d:\d\d(:\d\d(\.\d+)?)?z?$")
 _ORDINAL = re.compile(r"(?<=\d)(st|nd|rd|th)\b")
-_INITIALS = re.compile(r"(?<=\b[^\W\d])\. ?(?=[^\W\d](\.|$))")
+_INITIALS = re.compile(r"(?<=\b[^\W\d])\.( (?!.\.[^\W\d]))?(?=[^\W\d]\b)")
 _WORD = re.compile(r"(?:(?<!\w)[-+])?\d+(?:[-/.]\d+|,\d{3}(?!\d))*|-|[^-\s\d,.]+")
 _YEAR = re.compile(r"([-+]?(?:\d+|\d{1,3}(?:,\d{3})+))(?:\.0+)?")
 _DUAL_YEAR = re.compile(r"(\d+)/(\d+)")

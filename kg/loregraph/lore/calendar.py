@@ -256,7 +256,7 @@ def _year_one(era: Era, almanac: Almanac) -> int:
         if isinstance(era.starts, int):
             return almanac.year(era.starts, None)
         parts = almanac.parts(words_of(era.starts or ""))
-        span = parts and almanac.span(parts)
+        span = almanac.span(parts) if parts else None
     except Unreadable as reason:
         raise ValueError(f'The start of the era "{era.name}" {reason}') from None
     if span is None or span.first != almanac.reckoning.new_year(span.year):
