@@ -1,0 +1,98 @@
+"""What every reader yields: a file's contents, before any world has seen them.
+
+Every row has a `file`, the name by which a later import knows it again, and a `place` in that
+file for people to read: "row 12", "line 340", a note's path, or "" for the whole file. `None`
+means that the file does not say, which is not the same as saying the default.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+TruthName = Literal["CANON_TRUE", "CANON_FALSE", "IN_WORLD_TRUE", "DISPUTED", "UNKNOWN"]
+ModeName = Literal["STRICT", "MYTHIC"]
+
+
+@dataclass(frozen=True, slots=True)
+class Ref:
+    """An entity as a file speaks of it. Two keys are two entities, whatever their names."""
+
+    name: str
+    """Empty only beside a key, where a table gives the key alone."""
+    key: str | None = None
+    type: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class EntityRow:
+    """An entity that the file describes. Claims may also name entities that have no row."""
+
+    file: str
+    place: str
+    ref: Ref
+    aliases: tuple[str, ...] = ()
+    summary: str | None = None
+    description: str | None = None
+    tags: tuple[str, ...] = ()
+    secret: bool | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class DocumentRow:
+    """A text, never blank, with a line feed for every line break."""
+
+    file: str
+    place: str
+    key: str
+    """Tells it from the file's other documents, and outlasts edits. Empty for a whole file."""
+    title: str
+    text: str
+    mode: ModeName | None = None
+    kind: str | None = None
+    author: str | None = None
+    in_world_date: str | None = None
+    secret: bool | None = None
+    provenance: Mapping[str, Any] = field(default_factory=dict)
+    """JSON to store as it is: what the format held that no other field does."""
+    note_of: Ref | None = None
+    """The entity that it describes, which has an `EntityRow`."""
+    links: tuple[Ref, ...] = ()
+    """The entities that its author linked to, each of which has an `EntityRow`."""
+    first_line: int | None = None
+    """The file's line on which `text` starts, where their lines match from there on."""
+
+
+@dataclass(frozen=True, slots=True)
+class ClaimRow:
+    """A claim, with its predicate and dates as written and not yet checked."""
+
+    file: str
+    place: str
+    subject: Ref
+    predicate: str
+    object: Ref | str | None
+    """A `Ref` is certainly an entity. Text may still name one. A yes/no predicate has `None`."""
+    truth: TruthName | None = None
+    valid_from: str | None = None
+    valid_until: str | None = None
+    claimed_by: Ref | None = None
+    source: str | None = None
+    """The author's own label for where it comes from: "the Lake Ballad"."""
+    context: str | None = None
+    secret: bool | None = None
+    notes: str | None = None
+    belief_prevalence: float | None = None
+    known_by: tuple[Ref, ...] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Remark:
+    """Something that was left out, or that was read but deserves a look."""
+
+    file: str
+    place: str
+    reason: str
+    skipped: bool = False
+
+
+Row = EntityRow | DocumentRow | ClaimRow | Remark
