@@ -17,15 +17,17 @@ READ_ONLY = (
 )
 
 _GAP = " " * 24
+# These patterns run in the parent, with no deadline: each must take time linear in the query.
 _TOKEN = re.compile(
     "|".join(
         [
             r"#[^\r\n]*",
-            r'"""(?:\\.|[^\\])*?(?:"""|\Z)',
-            r"'''(?:\\.|[^\\])*?(?:'''|\Z)",
+            r'"""(?:\\.|[^\\])*?(?:"""|\\?\Z)',
+            r"'''(?:\\.|[^\\])*?(?:'''|\\?\Z)",
             r'"(?:\\.|[^"\\\r\n])*"?',
             r"'(?:\\.|[^'\\\r\n])*'?",
-            r"<[^<>\"{}|^`\x00-\x20]*>",
+            # What looks like an IRI may be `<2&&3>=`, and a gap must not split its `>=`.
+            r"<[^<>\"{}|^`\x00-\x20]*>=?",
             r"<<\(|\)>>|\{\||\|\}|<<|<=|&&|\|\||\^\^",
             r"[/|^]?(?:\\.|[^ \t\r\n{}()\[\],;#\"'</|^])+",
             r"[^ \t\r\n]",
@@ -36,6 +38,7 @@ _TOKEN = re.compile(
 _PLACE = re.compile(r"error at (\d+):(\d+)")
 # Among the tokens that the parser expected, it lists broken rules as sentences.
 _BROKEN_RULE = re.compile(r"(?:expected|one of|,) ([A-Z][A-Za-z]+(?: [A-Za-z*]+){3,})")
+_DECLARED = re.compile(r"PREFIX\s*+([\w.-]{0,100}):", re.IGNORECASE)
 _UPDATES = {"INSERT", "DELETE", "WITH", "LOAD", "CLEAR", "CREATE", "DROP", "COPY", "MOVE", "ADD"}
 
 
@@ -76,10 +79,12 @@ def _culprit(query: str, spread_complaint: str) -> re.Match[str] | None:
     offset = sum(len(line) + 1 for line in lines_before) + int(place[2]) - 1
     if offset >= len(spread_query):
         return None
-    for gaps, token in enumerate(_TOKEN.finditer(query), start=1):
-        if offset < token.end() + gaps * len(_GAP) and not token[0].startswith("#"):
-            return token
-    return None
+    culprit = None
+    for gaps, token in enumerate(_TOKEN.finditer(query)):
+        if token.start() + gaps * len(_GAP) > offset:
+            break
+        culprit = token
+    return culprit
 
 
 def _cause(query: str, culprit: str, complaint: str) -> str:
@@ -89,8 +94,10 @@ def _cause(query: str, culprit: str, complaint: str) -> str:
         return f"{rule[1]}. Check the variables in SELECT, GROUP BY and BIND."
     if not culprit:
         return "It ends too soon. Check that every bracket and quotation mark is closed."
+    if culprit[0] in "\"'" and not culprit[1:].endswith(culprit[0]):
+        return "The string that starts there is not closed on its line. Add the closing quote."
     name = re.match(r"[/|^]?([^\W\d][\w.-]*|):", culprit)
-    if name and name[1] not in {*PREFIXES, *re.findall(r"(?i)PREFIX\s*([^\s:]*):", query)}:
+    if name and name[1] not in {*PREFIXES, *_DECLARED.findall(query)}:
         known = ", ".join(f"{prefix}:" for prefix in PREFIXES)
         return f"The prefix {name[1]}: is unknown. Add a PREFIX line, or use one of {known}."
     return f"“{culprit[:40]}” is not expected there. Check it and what comes just before it."
