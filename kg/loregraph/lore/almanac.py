@@ -17,9 +17,10 @@ _TIME = re.compile(r"(?<=\d)[t ]\d\d:\d\d(:\d\d(\.\d+)?)?z?$")
 _ORDINAL = re.compile(r"(?<=\d)(st|nd|rd|th)\b")
 _INITIALS = re.compile(r"(?<=\b[^\W\d])\.( (?!.\.[^\W\d]))?(?=[^\W\d]\b)")
 _WORD = re.compile(r"(?:(?<!\w)[-+])?\d+(?:[-/.]\d+|,\d{3}(?!\d))*|-|[^-\s\d,.]+")
-_YEAR = re.compile(r"([-+]?(?:\d+|\d{1,3}(?:,\d{3})+))(?:\.0+)?")
+_YEAR = re.compile(r"([-+]?(?:\d+|\d{1,3}(?:,\d{3})+))(?:\.00?)?")
 _DUAL_YEAR = re.compile(r"(\d+)/(\d+)")
-_YEAR_AND_MONTH = re.compile(r"([-+]?\d+)-(\d\d?)")
+# A short year needs a month with a leading zero, since 50-10 may be a range of years.
+_YEAR_AND_MONTH = re.compile(r"([-+]\d+|\d{3,}|\d+(?=-0))-(\d\d?)")
 _ALL_NUMBERS = re.compile(r"([-+]?\d+)([-/.])(\d+)\2(\d+)")
 
 
