@@ -1,0 +1,58 @@
+"""What goes into a search index, what narrows a search, and what comes out."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal["entity", "snippet", "claim"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Entry:
+    """One thing that can be found. Its id is unique within its kind."""
+
+    id: str
+    kind: Kind
+    text: str = ""
+    names: Sequence[str] = ()
+    """These weigh more than the text."""
+    private: str = ""
+    """More text, which a search with `Filter(private=False)` neither matches nor ranks by."""
+    private_names: Sequence[str] = ()
+    """More names, hidden as `private` is."""
+    group: str | None = None
+    position: int = 0
+    """A match gains a little from a match at the next or previous position in its group."""
+    about: Collection[str] = ()
+    """Entity ids, for boosts and neighbours. An entity is about itself without saying so."""
+    labels: Collection[str] = ()
+    start: int | None = None
+    end: int | None = None
+    """The entry holds on the days from `start` up to but not including `end`. None is open."""
+    rank: int = 0
+    """Between equal scores the lower rank comes first. From 0 to 32,767."""
+    sequence: int = 0
+    """Between equal ranks the lower sequence comes first. Unique within a kind, from 0 to 2**48."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Filter:
+    """What a reader may be shown. Word statistics, too, count only the entries that pass."""
+
+    required: Collection[str] = ()
+    any_of: Sequence[Collection[str]] = ()
+    """An entry needs a label from each of these groups, so an empty group admits nothing."""
+    excluded: Collection[str] = ()
+    day: int | None = None
+    ids: Collection[str] | None = None
+    """Only these entries. None is any; an empty set is none."""
+    private: bool = True
+    """Whether entries are matched and ranked by their private text and names too."""
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    """A match. Its score, from 0 to 1, compares only with others of the same search."""
+
+    id: str
+    score: float

@@ -1,0 +1,131 @@
+"""Search by words among the entries of one kind."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from loregraph.retrieval.search.entries import Filter
+from loregraph.retrieval.search.postings import Postings, narrowing
+from loregraph.retrieval.search.records import Analysis
+from loregraph.retrieval.search.scoring import Occurrences, bonuses, rarity
+from loregraph.retrieval.search.table import Mask, Rows, Scores, Table
+
+# Reading this many entries through costs less than asking tantivy.
+SCAN_LIMIT = 256
+
+
+class Lexicon:
+    """A table of records and their postings, which lag behind it until the next commit.
+
+    What tantivy has not yet got is read through instead. Both ways only nominate candidates, and
+    one formula then scores them all, so a fresh entry scores just as it will after the commit.
+    """
+
+    def __init__(self, folder: Path | None) -> None:
+        self.table = Table()
+        self.postings = Postings(folder)
+        self.fresh: dict[int, Analysis] = {}
+        self.stale: list[int] = []
+        self.row_of: dict[int, int] = {}
+        self._serial_of: dict[int, int] = {}
+        for serial, record in self.postings.records():
+            self._pair(serial, self.table.add(record))
+        self._next_serial = max(self.row_of, default=0) + 1
+
+    @property
+    def unsaved(self) -> int:
+        return len(self.fresh) + len(self.stale)
+
+    def add(self, analysis: Analysis) -> int:
+        row = self.table.add(analysis.record)
+        self._pair(self._next_serial, row)
+        self.fresh[self._next_serial] = analysis
+        self._next_serial += 1
+        return row
+
+    def remove(self, row: int) -> None:
+        self.table.remove(row)
+        serial = self._serial_of.pop(row)
+        del self.row_of[serial]
+        if self.fresh.pop(serial, None) is None:
+            self.stale.append(serial)
+
+    def commit(self) -> None:
+        """The slow half of saving. Searches may run meanwhile, but no change may."""
+        self.postings.commit(self.fresh, self.stale)
+
+    def reload(self) -> None:
+        """The quick half of saving, during which nothing else may run."""
+        self.postings.reload()
+        self.fresh, self.stale = {}, []
+
+    def _pair(self, serial: int, row: int) -> None:
+        self.row_of[serial] = row
+        self._serial_of[row] = serial
+
+
+class WordSearch:
+    """One question put to a lexicon, with statistics drawn only from the admitted entries."""
+
+    def __init__(
+        self,
+        lexicon: Lexicon,
+        terms: Sequence[str],
+        about: Mapping[str, float],
+        where: Filter,
+        admitted: Mask,
+    ) -> None:
+        self._lexicon, self._table, self._private = lexicon, lexicon.table, where.private
+        total = int(np.count_nonzero(admitted))
+        self._usual_length = max(1, self._table.total_length(admitted, where.private)) / total
+        self._boosts = bonuses(about, total)
+        self._bonus = np.zeros(len(admitted))
+        for choices in self._boosts:
+            self._bonus += np.maximum.reduce([self._table.about(ids) * by for by, ids in choices])
+
+        # Tantivy would pay for a set of ids again in each query, and there is one for each term.
+        self._scan_all = where.ids is not None or total <= SCAN_LIMIT
+        if self._scan_all:
+            self._scanned = np.flatnonzero(admitted)
+        else:
+            fresh = np.array([lexicon.row_of[serial] for serial in lexicon.fresh], dtype=np.intp)
+            self._scanned = fresh[admitted[fresh]]
+        self._terms = terms
+        self._found = self._occurrences(self._scanned)
+        frequencies = self._found.frequencies()
+        if not self._scan_all:
+            narrows = total < len(self._table.records)
+            self._narrowing = narrowing(where if narrows else Filter(), lexicon.stale)
+            for place, term in enumerate(terms):
+                frequencies[place] += lexicon.postings.count(term, where.private, self._narrowing)
+        self._weights = [rarity(count, total) if count else 0.0 for count in frequencies]
+        # Words that no entry has count here too. A paraphrase has many, so it scores low by its
+        # words, and meaning decides.
+        self._full_marks = 3 * sum(rarity(count, total) for count in frequencies) or 1.0
+
+    def candidates(self, count: int) -> Rows:
+        """The best rows by BM25 and boosts alone."""
+        rows, found = self._scanned, self._found
+        if not self._scan_all:
+            weights = {t: w for t, w in zip(self._terms, self._weights, strict=True) if w}
+            serials = self._lexicon.postings.best(
+                weights, self._boosts, self._private, self._narrowing, count
+            )
+            committed = np.array([self._lexicon.row_of[each] for each in serials], dtype=np.intp)
+            if not len(rows):
+                return committed
+            rows = np.concatenate([rows, committed])
+            found = self._occurrences(rows)
+        scores = found.bm25(self._weights, self._usual_length) + self._bonus[rows]
+        return rows[self._table.best(rows, scores, count)]
+
+    def scores(self, rows: Rows) -> Scores:
+        """Each row's full score: about 1 if it has all the words, and 0 if nothing matches."""
+        found, weights = self._occurrences(rows), self._weights
+        closeness = found.window(weights) + found.pairs(weights)
+        total = found.bm25(weights, self._usual_length) + closeness + self._bonus[rows]
+        return total / self._full_marks
+
+    def _occurrences(self, rows: Rows) -> Occurrences:
+        return Occurrences(self._terms, self._table.codes(rows, self._private))

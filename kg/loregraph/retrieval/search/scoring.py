@@ -1,0 +1,104 @@
+"""How well texts answer a question, by its words: BM25, and how close together they stand."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from loregraph.retrieval.search.records import SENTENCE_END, Record, code
+from loregraph.retrieval.search.table import Scores
+
+# The values that tantivy uses, so that its candidates are the ones that score well here.
+_K1, _B = 1.2, 0.75
+NAME_WEIGHT = 1.0
+_ADJACENT_WEIGHT = 0.1
+
+Boosts = list[list[tuple[float, list[str]]]]
+"""Lists of (bonus, entities). From each list an entry gains the best bonus that it is due."""
+
+
+def rarity(frequency: int, total: int) -> float:
+    """BM25's inverse document frequency."""
+    return math.log(1 + (total - frequency + 0.5) / (frequency + 0.5))
+
+
+def bonuses(about: Mapping[str, float], total: int) -> Boosts:
+    """Named entities add up. Lesser ones do not, or a crowd of neighbours would outrank them."""
+    rarest = rarity(1, total)
+    boosts: Boosts = []
+    lesser = defaultdict(list)
+    for entity, weight in sorted(about.items()):
+        if weight >= 1:
+            boosts.append([(weight * rarest, [entity])])
+        elif weight > 0:
+            lesser[weight * rarest].append(entity)
+    return [*boosts, list(lesser.items())] if lesser else boosts
+
+
+def with_adjacent(records: Sequence[Record], scores: Scores) -> Scores:
+    """Each score, with a share of the better one on either side of it in its group."""
+    placed: dict[tuple[str | None, int], float] = defaultdict(float)
+    for record, score in zip(records, scores.tolist(), strict=True):
+        if record.group is not None:
+            place = record.group, record.position
+            placed[place] = max(placed[place], score)
+    if not placed:
+        return scores
+    beside = [
+        max(placed[r.group, r.position - 1], placed[r.group, r.position + 1]) for r in records
+    ]
+    return np.where(scores > 0, scores + _ADJACENT_WEIGHT * np.array(beside), 0)
+
+
+class Occurrences:
+    """Where each of a question's terms stands in some texts, which are laid end to end."""
+
+    def __init__(self, terms: Sequence[str], texts: Sequence[bytes]) -> None:
+        self._codes = np.frombuffer(b"".join(texts), dtype=np.uint32)
+        self._lengths = np.fromiter(map(len, texts), dtype=np.intp, count=len(texts)) // 4
+        ends = self._lengths.cumsum()
+        self._plain = self._codes & np.uint32(0xFFFFFFFE)
+        self._wanted = [code(term) for term in terms]
+        self._places = [np.flatnonzero(self._plain == wanted) for wanted in self._wanted]
+        self._owners = [ends.searchsorted(places, side="right") for places in self._places]
+        self._counts = [np.bincount(owners, minlength=len(texts)) for owners in self._owners]
+
+    def frequencies(self) -> list[int]:
+        """For each term, how many of the texts have it."""
+        return [int(np.count_nonzero(counts)) for counts in self._counts]
+
+    def bm25(self, weights: Sequence[float], usual_length: float) -> Scores:
+        """BM25, and a bonus for each term that stands in a name."""
+        scores = np.zeros(len(self._lengths))
+        damping = _K1 * (1 - _B + _B * self._lengths / usual_length)
+        for term, weight in enumerate(weights):
+            counts = self._counts[term]
+            scores += weight * (_K1 + 1) * counts / (counts + damping)
+            in_name = self._codes[self._places[term]] & 1 == 1
+            scores[self._owners[term][in_name]] += weight * NAME_WEIGHT
+        return scores
+
+    def window(self, weights: Sequence[float]) -> Scores:
+        """The most of the question that two sentences in a row hold."""
+        ends = np.flatnonzero(self._codes == SENTENCE_END)
+        owners = self._lengths.cumsum().searchsorted(ends, side="right")
+        same_text = owners[:-1] == owners[1:]
+        windows = np.zeros(len(ends))
+        for places, weight in zip(self._places, weights, strict=True):
+            held = np.zeros(len(ends), dtype=np.bool_)
+            held[ends.searchsorted(places)] = True
+            held[:-1] |= held[1:] & same_text
+            windows += weight * held
+        scores = np.zeros(len(self._lengths))
+        np.maximum.at(scores, owners, windows)
+        return scores
+
+    def pairs(self, weights: Sequence[float]) -> Scores:
+        """A bonus for each two terms that follow one another as they do in the question."""
+        scores = np.zeros(len(self._lengths))
+        for term in range(len(weights) - 1):
+            # Every text closes with a sentence's end, so a term always has something after it.
+            followed = self._plain[self._places[term] + 1] == self._wanted[term + 1]
+            scores[self._owners[term][followed]] += (weights[term] + weights[term + 1]) / 2
+        return scores

@@ -1,0 +1,106 @@
+"""The entries of one kind, ranked by words and by meaning together."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from loregraph.retrieval.search.entries import Filter, Hit
+from loregraph.retrieval.search.lexicon import Lexicon, WordSearch
+from loregraph.retrieval.search.model import Quantised
+from loregraph.retrieval.search.records import Analysis
+from loregraph.retrieval.search.scoring import with_adjacent
+from loregraph.retrieval.search.table import Scores
+from loregraph.retrieval.search.vectors import Vectors
+
+# How many entries words and meaning each nominate for the full scoring.
+CANDIDATES = 64
+_MEANING_WEIGHT = 1.4
+# An entry with no word of the question needs this similarity. Nonsense seldom reaches it.
+_MEANING_FLOOR = 0.35
+# Of a hub's thousands of entries, only the first so many are read for its neighbours.
+_NEIGHBOUR_SOURCES = 256
+
+
+class Shelf:
+    """Not thread-safe: the index holds the locks."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self.lexicon = Lexicon(folder)
+        self.table = self.lexicon.table
+        self._vectors = Vectors(), Vectors()
+        self.unembedded = {row for row, record in self.table.records.items() if any(record.prose)}
+
+    def put(self, analysis: Analysis) -> int:
+        """Add or replace an entry, and return its row. A change of labels keeps its vectors."""
+        record = analysis.record
+        old = self.table.rows.get(record.id)
+        kept = None
+        if old is not None:
+            if old not in self.unembedded and self.table.records[old].prose == record.prose:
+                kept = [vectors.passages.get(old) for vectors in self._vectors]
+            self.remove(record.id)
+        row = self.lexicon.add(analysis)
+        if kept:
+            self.embedded(row, kept)
+        elif any(record.prose):
+            self.unembedded.add(row)
+        return row
+
+    def remove(self, id: str) -> None:
+        if (row := self.table.rows.get(id)) is not None:
+            self.lexicon.remove(row)
+            self.unembedded.discard(row)
+            for vectors in self._vectors:
+                vectors.passages.pop(row, None)
+
+    def embedded(self, row: int, passages: Sequence[Quantised | None]) -> None:
+        """Take the vectors of a row's prose: without its private text, then with."""
+        self.unembedded.discard(row)
+        for vectors, found in zip(self._vectors, passages, strict=True):
+            if found is not None and len(found) and row in self.table.records:
+                vectors.put(row, found)
+
+    def search(
+        self,
+        terms: Sequence[str],
+        meaning: Quantised | None,
+        about: Mapping[str, float],
+        where: Filter,
+        top_k: int,
+    ) -> list[Hit]:
+        admitted = self.table.admitted(where)
+        if not admitted.any():
+            return []
+        count = max(CANDIDATES, top_k)
+        words = WordSearch(self.lexicon, terms, about, where, admitted)
+        rows = words.candidates(count)
+        if meaning is None:
+            scores = words.scores(rows)
+        else:
+            vectors = self._vectors[where.private]
+            near, rough = vectors.rough(meaning, admitted)
+            rows = np.union1d(rows, near[self.table.best(near, rough, count)])
+            scores = _fused(words.scores(rows), vectors.similarities(meaning, rows))
+        records = [self.table.records[row] for row in rows.tolist()]
+        scores = with_adjacent(records, scores)
+        scores = (scores / (1 + scores)).round(6)
+        best = self.table.best(rows, scores, top_k).tolist()
+        return [Hit(records[place].id, float(scores[place])) for place in best]
+
+    def neighbours(self, entities: Collection[str], where: Filter, limit: int) -> list[str]:
+        rows = np.flatnonzero(self.table.about(entities) & self.table.admitted(where))
+        first = rows[np.argsort(self.table.orders(rows))[:_NEIGHBOUR_SOURCES]]
+        links = Counter(each for row in first.tolist() for each in self.table.records[row].about)
+        return [entity for entity, _ in links.most_common() if entity not in entities][:limit]
+
+
+def _fused(lexical: Scores, similarity: Scores) -> Scores:
+    waiting = np.isnan(similarity)
+    similarity = np.where(waiting, 0, similarity)
+    if lexical.any():
+        # An entry that waits for its vectors is taken to mean as much as its words suggest.
+        similarity[waiting] = similarity.max() * lexical[waiting] / lexical.max()
+    matches = (lexical > 0) | (similarity >= _MEANING_FLOOR)
+    return np.where(matches, lexical + _MEANING_WEIGHT * similarity, 0)

@@ -1,0 +1,80 @@
+"""From prose and questions to the terms by which they match."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
+
+from loregraph.retrieval.search.english import BASE_FORMS, STOP_WORDS
+
+_MAX_QUESTION_TERMS = 128
+_MAX_WORD_LENGTH = 64
+
+# Scripts that put no space between words, or none before a particle.
+_UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17d3\u3005\u3041-\u30fa\u30fc-\u30ff"
+    "\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003134f"
+)
+_IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
+# Accents, and Hebrew and Arabic vowel points. Other marks, such as Devanagari's, are letters.
+_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u0640\u064b-\u065f\u0670\ufe00-\ufe0f]")
+_INVISIBLE = re.compile("[\u00ad\u200c\u200d\u2060\ufeff\ud800-\udfff]")
+_SENTENCE_END = re.compile(r"""([.!?]["'”’»)]*(?=\s)|[。！？]|\n\s*\n)""")
+
+# Python's own regular expressions cannot name marks or symbols.
+_WORDS = TextAnalyzerBuilder(
+    Tokenizer.regex(rf"[{_UNSPACED}]+|[\p{{L}}\p{{N}}\p{{M}}--[{_UNSPACED}]]+|\p{{So}}")
+).build()
+_STEMS = (
+    TextAnalyzerBuilder(Tokenizer.raw())
+    .filter(Filter.ascii_fold())
+    .filter(Filter.stemmer("english"))
+    .build()
+)
+
+
+def sentences(text: str) -> list[str]:
+    """The sentences of a text, each on one line."""
+    parts = [*_SENTENCE_END.split(_normal(text)), ""]
+    found = (
+        " ".join((body + end).split()) for body, end in zip(parts[::2], parts[1::2], strict=True)
+    )
+    return [sentence for sentence in found if sentence]
+
+
+def sentence_terms(sentence: str) -> list[str]:
+    """The terms of one of `sentences`. A stop word counts only with a capital, as a name has."""
+    return [term for word in _WORDS.analyze(sentence) for term in _terms(word)]
+
+
+def name_terms(name: str) -> list[str]:
+    """The terms of a name, which has some even if it is all stop words."""
+    name = _normal(name)
+    return sentence_terms(name) or sentence_terms(name.title())
+
+
+def question_terms(question: str) -> list[str]:
+    """The terms of a question, in order and without repeats."""
+    terms: list[str] = []
+    for sentence in sentences(question):
+        for place, word in enumerate(_WORDS.analyze(sentence)):
+            # The capital that opens a sentence does not make a name.
+            terms += _terms(word if place else word.lower())
+    terms = terms or sentence_terms(_normal(question).title())
+    return list(dict.fromkeys(terms))[:_MAX_QUESTION_TERMS]
+
+
+def _normal(text: str) -> str:
+    return text if text.isascii() else unicodedata.normalize("NFKC", _INVISIBLE.sub("", text))
+
+
+@lru_cache(maxsize=65536)
+def _terms(word: str) -> tuple[str, ...]:
+    if _IS_UNSPACED.match(word):
+        pieces = (word[start : start + size] for start in range(len(word)) for size in (1, 2))
+        return tuple(dict.fromkeys(pieces))
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", word.casefold()))[:_MAX_WORD_LENGTH]
+    if word.lower() in STOP_WORDS:
+        return (bare.title(),) if word.istitle() else ()
+    return tuple(_STEMS.analyze(BASE_FORMS.get(bare, bare))) if bare else ()
