@@ -1,5 +1,7 @@
 """RDF files as plain values and back, with no store behind them."""
 
+import io
+import re
 from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple
 
@@ -11,6 +13,7 @@ from loregraph.store.terms import PREFIXES
 Syntax = Literal["turtle", "rdfxml"]
 
 _FORMATS = {"turtle": ox.RdfFormat.TURTLE, "rdfxml": ox.RdfFormat.RDF_XML}
+_PLACE = re.compile(r"^Parser error (at|between) [^:]*: ")
 # Oxigraph copies and frees a quoted triple by recursion, so a deep one would end the process.
 _MOST_QUOTED_TRIPLES = 200
 _QUOTED = "it quotes triples with << >>, which OWL has no place for. Use annotations instead."
@@ -29,33 +32,45 @@ Node = str | Text
 Statement = tuple[str, str, Node]
 
 
+class _Lines(io.BytesIO):
+    """Feeds a parser one line at a time, since Oxigraph's errors in RDF/XML have no place."""
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        return self.readline(size)
+
+    def last_read(self) -> int:
+        return self.getvalue().count(b"\n", 0, max(0, self.tell() - 1)) + 1
+
+
 def is_blank(node: Node) -> bool:
     return isinstance(node, str) and node.startswith("_:")
 
 
-def parse_turtle(turtle: str, base: str) -> tuple[list[Statement], dict[str, str]]:
-    """The statements of a Turtle file, and its prefixes."""
-    if turtle.count("<<") > _MOST_QUOTED_TRIPLES:
+def parse(text: str, syntax: Syntax, base: str) -> tuple[list[Statement], dict[str, str]]:
+    """The statements of a file, and its prefixes. XML must have its entities expanded."""
+    if syntax == "turtle" and text.count("<<") > _MOST_QUOTED_TRIPLES:
         raise Invalid(f"The file cannot be read: {_QUOTED}")
+    lines = _Lines(text.encode())
     try:
-        parser = ox.parse(turtle, ox.RdfFormat.TURTLE, base_iri=base)
+        parser = ox.parse(text if syntax == "turtle" else lines, _FORMATS[syntax], base_iri=base)
         statements = [(_name(q.subject), q.predicate.value, _node(q.object)) for q in parser]
     except SyntaxError as error:
-        cause = error.msg.partition(": ")[2] or error.msg
-        place = f"line {error.lineno}, column {error.offset}"
-        raise Invalid(f"The file is not valid Turtle at {place}: {cause}.") from None
+        place = f"{error.lineno}, column {error.offset}" if error.lineno else lines.last_read()
+        cause = " ".join(_PLACE.sub("", error.msg).split())
+        name = _FORMATS[syntax].name
+        raise Invalid(f"The file is not valid {name} at line {place}: {cause}.") from None
     except (MemoryError, ValueError) as error:
-        raise Invalid(f"The file is not valid Turtle: {error}.") from None
+        raise Invalid(f"The file is not valid {_FORMATS[syntax].name}: {error}.") from None
     return statements, parser.prefixes
 
 
 def serialise(statements: Iterable[Statement], syntax: Syntax, prefixes: Mapping[str, str]) -> str:
     """Statements as a file, in the order given."""
-    triples = [ox.Triple(_resource(s), _iri(p), _term(o)) for s, p, o in statements]
     try:
+        triples = [ox.Triple(_resource(s), ox.NamedNode(p), _term(o)) for s, p, o in statements]
         written = ox.serialize(triples, format=_FORMATS[syntax], prefixes=dict(prefixes))
     except (OSError, ValueError) as error:
-        raise Invalid(f"The statements cannot be written as {syntax}: {error}.") from None
+        raise Invalid(f"This cannot be written as {_FORMATS[syntax].name}: {error}.") from None
     return (written or b"").decode()
 
 
@@ -75,23 +90,13 @@ def _node(term: object) -> Node:
     return Text(term.value, term.datatype.value)
 
 
-def _iri(iri: str) -> ox.NamedNode:
-    try:
-        return ox.NamedNode(iri)
-    except ValueError as error:
-        raise Invalid(f"<{iri}> is not a valid IRI: {error}. Rename that term.") from None
-
-
 def _resource(node: str) -> ox.NamedNode | ox.BlankNode:
-    return ox.BlankNode(node[2:]) if is_blank(node) else _iri(node)
+    return ox.BlankNode(node[2:]) if is_blank(node) else ox.NamedNode(node)
 
 
 def _term(node: Node) -> ox.NamedNode | ox.BlankNode | ox.Literal:
     if isinstance(node, str):
         return _resource(node)
-    if not node.language:
-        return ox.Literal(node.value, datatype=_iri(node.datatype))
-    try:
+    if node.language:
         return ox.Literal(node.value, language=node.language)
-    except ValueError:
-        raise Invalid(f'"{node.language}" is not a language tag. Use one such as en.') from None
+    return ox.Literal(node.value, datatype=ox.NamedNode(node.datatype))

@@ -1,5 +1,18 @@
 """A world's ontology as an OWL file: reading, checking, serving and editing it."""
 
+from loregraph.rules.owl.changes import differences
+from loregraph.rules.owl.editing import PredicateFields, edit_predicate
+from loregraph.rules.owl.loading import Loaded, load
 from loregraph.rules.owl.reader import read_ontology, starter
+from loregraph.rules.owl.serving import write
 
-__all__ = ["read_ontology", "starter"]
+__all__ = [
+    "Loaded",
+    "PredicateFields",
+    "differences",
+    "edit_predicate",
+    "load",
+    "read_ontology",
+    "starter",
+    "write",
+]

@@ -18,8 +18,13 @@ DOMAIN, RANGE = RDFS + "domain", RDFS + "range"
 CLASS, THING = OWL + "Class", OWL + "Thing"
 OBJECT_PROPERTY, DATA_PROPERTY = OWL + "ObjectProperty", OWL + "DatatypeProperty"
 ANNOTATION_PROPERTY = OWL + "AnnotationProperty"
-FOUND_IN_USE = LG + "foundInUse"
+ANY_OBJECT, OPPOSITES, PHRASE = LG + "anyObject", LG + "opposites", LG + "phrase"
 TRUE = Text("true", XSD + "boolean")
+READS = LG + "reads"
+IN_USE = Text("Used in this world, and not yet described.")
+"""The definition of a term that is listed only so that it can be given rules."""
+MOST_TERMS = 2000
+"""Of each kind, and in one list. Disjointness and lineage cost the square of this."""
 
 CHARACTERISTICS = {
     OWL + "FunctionalProperty": "single_valued",
@@ -98,6 +103,8 @@ class Graph:
                     "A list of classes or properties in the ontology is broken: it has a gap or "
                     "runs in a circle. In Turtle, write a list as ( lore:A lore:B )."
                 )
+            if len(items) == MOST_TERMS:
+                raise Invalid(f"A list in the ontology has over {MOST_TERMS} items. Shorten it.")
             items[head], head = item, rest
         return list(items.values())
 

@@ -1,11 +1,14 @@
 """What follows from chains of parents, and of other links."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
+from typing import TypeVar
 
 from loregraph.lore.ontology import Ontology
 
+T = TypeVar("T", bound=Hashable)
 
-def reachable(start: Iterable[str], step: Callable[[str], Iterable[str]]) -> set[str]:
+
+def reachable(start: Iterable[T], step: Callable[[T], Iterable[T]]) -> set[T]:
     """The start, and every name that any number of steps leads to."""
     found, pending = set(), list(start)
     while pending:
@@ -15,9 +18,15 @@ def reachable(start: Iterable[str], step: Callable[[str], Iterable[str]]) -> set
     return found
 
 
-def predicate_lineage(ontology: Ontology, name: str) -> set[str]:
-    """A predicate with all its super-properties."""
-    return reachable([name], lambda child: ontology.predicates[child].parents)
+def counts_as(ontology: Ontology, name: str) -> set[tuple[str, bool]]:
+    """The predicates that a true claim also states, each with whether it is turned round."""
+
+    def step(reading: tuple[str, bool]) -> list[tuple[str, bool]]:
+        predicate, turned = ontology.predicates[reading[0]], reading[1]
+        mirrors = predicate.inverses | ({predicate.name} if predicate.symmetric else set())
+        return [(p, turned) for p in predicate.parents] + [(p, not turned) for p in mirrors]
+
+    return reachable([(name, False)], step)
 
 
 def excluded_by(ontology: Ontology, class_name: str) -> set[str]:

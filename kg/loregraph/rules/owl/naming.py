@@ -1,7 +1,6 @@
 """Which IRIs are classes and predicates, and what a claim calls them."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable
 from urllib.parse import unquote
 
@@ -13,20 +12,26 @@ from loregraph.rules.owl.graph import (
     CHARACTERISTICS,
     CLASS,
     DATA_PROPERTY,
+    DEFINITION,
     DOMAIN,
-    FOUND_IN_USE,
+    IN_USE,
     LABEL,
     LG,
     LINKS,
     LORE,
+    MOST_TERMS,
     OBJECT_PROPERTY,
+    OPPOSITES,
     OWL,
+    PHRASE,
     RANGE,
     RDF,
     RDFS,
     SKOS,
     SUBCLASS,
+    SUBPROPERTY,
     SWITCHES,
+    THING,
     TYPE,
     Graph,
     is_term,
@@ -38,6 +43,15 @@ _OPAQUE = re.compile(
     r"[0-9a-f]{8}[-_][0-9a-f]{4}[-_]|\d{5}|^OWL[A-Za-z]+_|^R(?=.*\d)[A-Za-z0-9]{15,}$|^[A-Z]?\d+$"
 )
 _PROPERTY_KINDS = (OBJECT_PROPERTY, DATA_PROPERTY, RDF + "Property", *CHARACTERISTICS)
+_SAYS_NOTHING = {
+    (DEFINITION, IN_USE),
+    (TYPE, CLASS),
+    (TYPE, OBJECT_PROPERTY),
+    (TYPE, DATA_PROPERTY),
+    (SUBCLASS, THING),
+    (SUBPROPERTY, OWL + "topObjectProperty"),
+    (SUBPROPERTY, OWL + "topDataProperty"),
+}
 
 
 def local_name(iri: str) -> str:
@@ -61,6 +75,11 @@ class Naming:
         self._owners: dict[str, str] = {}
         for iri in sorted({iri for iri in iris if isinstance(iri, str) and is_term(iri)}):
             self._add(iri)
+        if len(self.names) > MOST_TERMS:
+            raise Invalid(
+                f"The ontology has over {MOST_TERMS} classes or predicates. Leave out those "
+                "that need no rules: they can be used without being declared."
+            )
 
     def find(self, written: str) -> str | None:
         """The IRI of the term with this name, label or alias."""
@@ -101,12 +120,12 @@ def name_predicates(graph: Graph) -> Naming:
             iris.update(() if link.startswith(LG) else (subject, other))
     for rule in (DOMAIN, RANGE):
         iris.update(subject for subject, _ in graph.pairs(rule))
-    annotated = (*LINKS, *SWITCHES, LG + "opposites", LG + "phrase")
+    annotated = (*LINKS, *SWITCHES, OPPOSITES, PHRASE)
     iris.update(s for rule in annotated for s, _ in graph.pairs(rule) if not graph.one(s, TYPE))
     iris.update(iri for _, iri in graph.pairs(OWL + "onProperty"))
     for group in graph.instances(OWL + "AllDisjointProperties"):
         iris.update(graph.members(graph.one(group, OWL + "members")))
-    iris -= set(graph.instances(ANNOTATION_PROPERTY)) | _untouched(graph)
+    iris -= set(graph.instances(ANNOTATION_PROPERTY)) | placeholders(graph)
     own = (iri for iri in iris if isinstance(iri, str) and not iri.startswith((LG, SKOS)))
     return Naming(graph, own, predicate_key)
 
@@ -114,7 +133,7 @@ def name_predicates(graph: Graph) -> Naming:
 def name_classes(graph: Graph, predicates: Naming) -> Naming:
     """Every class that is declared, or that a rule is about."""
     expressions: list[Node] = [*graph.instances(CLASS), *graph.instances(RDFS + "Class")]
-    for link in (SUBCLASS, OWL + "disjointWith"):
+    for link in (SUBCLASS, OWL + "disjointWith", OWL + "equivalentClass"):
         expressions += [node for pair in graph.pairs(link) for node in pair]
     for group in graph.instances(OWL + "AllDisjointClasses"):
         expressions += graph.members(graph.one(group, OWL + "members"))
@@ -122,26 +141,21 @@ def name_classes(graph: Graph, predicates: Naming) -> Naming:
         expressions += [node for iri, node in graph.pairs(link) if iri in predicates.names]
     parts = (part for expression in expressions for part in graph.conjuncts(expression))
     iris = {iri for part in parts for iri in graph.disjuncts(part)}
-    iris -= set(graph.instances(RDFS + "Datatype")) | _untouched(graph)
+    iris -= set(graph.instances(RDFS + "Datatype")) | placeholders(graph)
     return Naming(graph, iris, class_key)
 
 
-def _untouched(graph: Graph) -> set[str]:
+def placeholders(graph: Graph) -> set[str]:
     """The terms that were listed only because claims use them, and have been given nothing."""
-    listed = [iri for iri, _ in graph.pairs(FOUND_IN_USE)]
-    mentions = Counter(value for _, _, value in graph.statements) if listed else Counter()
-    return {
-        iri
-        for iri in listed
-        if not mentions[iri]
-        and graph.about(iri).keys() <= {TYPE, LABEL, FOUND_IN_USE, *_TOP_LINKS}
-        and set(graph.objects(iri, TYPE)) <= {CLASS, OBJECT_PROPERTY, DATA_PROPERTY}
-        and all(graph.objects(iri, link) in ([], *tops) for link, tops in _TOP_LINKS.items())
-        and all(class_key(text) == class_key(local_name(iri)) for text in graph.texts(iri, LABEL))
-    }
+    listed = [iri for iri, text in graph.pairs(DEFINITION) if text == IN_USE]
+    mentioned = {value for _, _, value in graph.statements} if listed else set()
+    return {iri for iri in listed if iri not in mentioned and _says_nothing(graph, iri)}
 
 
-_TOP_LINKS = {
-    SUBCLASS: ([OWL + "Thing"],),
-    RDFS + "subPropertyOf": ([OWL + "topObjectProperty"], [OWL + "topDataProperty"]),
-}
+def _says_nothing(graph: Graph, iri: str) -> bool:
+    said = {(rule, value) for rule, values in graph.about(iri).items() for value in values}
+    own_name = class_key(local_name(iri))
+    return all(
+        rule == LABEL and isinstance(value, Text) and class_key(value.value) == own_name
+        for rule, value in said - _SAYS_NOTHING
+    )

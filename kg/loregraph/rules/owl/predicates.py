@@ -7,13 +7,17 @@ from loregraph.lore.names import text_key
 from loregraph.lore.ontology import Takes
 from loregraph.rules.owl.draft import Draft
 from loregraph.rules.owl.graph import (
+    ANY_OBJECT,
     CHARACTERISTICS,
     DATA_PROPERTY,
     LG,
     LINKS,
     OBJECT_PROPERTY,
+    OPPOSITES,
     OWL,
+    PHRASE,
     RANGE,
+    READS,
     SWITCHES,
     TYPE,
     XSD,
@@ -35,6 +39,7 @@ def read_predicates(draft: Draft) -> None:
     _read_disjoint_groups(draft)
     for iri, name in draft.predicate_names.names.items():
         draft.predicates[name]["takes"] = _takes(draft, iri, name)
+        draft.predicates[name]["reads"] = next(iter(draft.graph.texts(iri, READS)), "")
 
 
 def opposite_pair(predicate: str, written: str) -> tuple[str, str]:
@@ -58,12 +63,12 @@ def _read(draft: Draft, name: str, rule: str, value: Node) -> bool:
             raise Invalid(f"{name} has {shown(draft.graph, rule)} both true and false. Keep one.")
     elif rule in LINKS:
         return _link(draft, name, rule, value)
-    elif rule == LG + "opposites" and isinstance(value, Text):
+    elif rule == OPPOSITES and isinstance(value, Text):
         fields["opposites"].add(opposite_pair(name, value.value))
-    elif rule == LG + "phrase" and isinstance(value, Text) and value.value.strip():
+    elif rule == PHRASE and isinstance(value, Text) and value.value.strip():
         fields["phrases"].add(" ".join(value.value.split()))
     else:
-        return False
+        return rule in (ANY_OBJECT, READS)
     return True
 
 
@@ -106,14 +111,17 @@ def _read_disjoint_groups(draft: Draft) -> None:
 
 
 def _takes(draft: Draft, iri: Node, name: str) -> Takes:
-    kinds = draft.graph.objects(iri, TYPE)
+    graph, kinds = draft.graph, draft.graph.objects(iri, TYPE)
     lineage = reachable([name], lambda child: draft.predicates[child]["parents"])
-    yes_or_no = XSD + "boolean" in draft.graph.objects(iri, RANGE)
+    booleans = (subject for subject, value in graph.pairs(RANGE) if value == XSD + "boolean")
+    yes_or_no = any(draft.predicate_names.name(subject) in lineage for subject in booleans)
     if OBJECT_PROPERTY in kinds and DATA_PROPERTY in kinds:
         raise Invalid(
             f"{name} is both an object property and a data property. Keep the first if its "
             "objects are entities, the second if they are text."
         )
+    if OBJECT_PROPERTY in kinds and "date" in lineage:
+        raise Invalid(f"{name} is a date, but an object property. Make it a data property.")
     if yes_or_no and (OBJECT_PROPERTY in kinds or "date" in lineage):
         raise Invalid(
             f"{name} has the yes/no range xsd:boolean, but is an object property or a date. "
@@ -125,4 +133,6 @@ def _takes(draft: Draft, iri: Node, name: str) -> Takes:
         return "date"
     if yes_or_no:
         return "nothing"
+    if any(_switch(draft, name, ANY_OBJECT, value) for value in graph.objects(iri, ANY_OBJECT)):
+        return "anything"
     return "text" if DATA_PROPERTY in kinds else "anything"

@@ -8,7 +8,7 @@ from loregraph.rules.owl.classes import read_classes
 from loregraph.rules.owl.draft import Draft
 from loregraph.rules.owl.graph import BASE, Graph
 from loregraph.rules.owl.predicates import read_predicates
-from loregraph.store.syntax import parse_turtle
+from loregraph.store.syntax import parse
 
 
 @cache
@@ -20,7 +20,7 @@ def starter() -> str:
 @lru_cache(maxsize=64)
 def read_ontology(turtle: str) -> Ontology:
     """The meaning of a stored ontology. A file from a user goes through `load`, which checks it."""
-    return read_draft(Graph(parse_turtle(turtle, BASE)[0])).ontology()
+    return read_draft(Graph(parse(turtle, "turtle", BASE)[0])).ontology()
 
 
 def read_draft(graph: Graph) -> Draft:

@@ -1,0 +1,94 @@
+"""Taking an ontology from a user's file, in whatever syntax and encoding it was saved."""
+
+import codecs
+import re
+from dataclasses import dataclass
+
+from loregraph.errors import Invalid, TooLarge
+from loregraph.lore.ontology import Ontology
+from loregraph.rules.owl.coherence import check_coherence
+from loregraph.rules.owl.graph import BASE, Graph
+from loregraph.rules.owl.rdfxml import expand
+from loregraph.rules.owl.reader import read_draft
+from loregraph.rules.owl.turtle import rewritten
+from loregraph.rules.owl.unenforced import not_enforced
+from loregraph.store.syntax import parse
+
+_MOST_MEGABYTES = 5
+# UTF-32 comes first, because its little-endian mark starts with UTF-16's.
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8-sig",
+}
+_XML_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding=["']([\w-]+)""")
+# Turtle can start with < too, but an IRI has no space in it.
+_XML = re.compile(r"<\?xml|<!|<[\w:.-]+\s|<html>|<rdf:RDF>")
+_OTHER_SYNTAXES = {
+    "OWL functional": re.compile(r"^[ \t]*(Prefix|Ontology)[ \t]*\(", re.MULTILINE),
+    "Manchester": re.compile(r"^[ \t]*(Prefix|Ontology|Class):\s", re.MULTILINE),
+    "OBO": re.compile(r"^format-version:", re.MULTILINE),
+    "JSON-LD": re.compile(r"\A\s*(\[\s*)?\{"),
+}
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """An ontology that can be read and does not contradict itself."""
+
+    turtle: str
+    """The text to store, with every axiom. A Turtle file is kept as it was written."""
+    ontology: Ontology
+    not_enforced: tuple[str, ...]
+    """Each axiom that is kept but has no effect, or only part of its effect, in words."""
+
+
+def load(data: bytes) -> Loaded:
+    """Read a Turtle or RDF/XML file, or raise `Invalid` with the place and the cause."""
+    if len(data) > _MOST_MEGABYTES << 20:
+        raise TooLarge(f"The ontology is over {_MOST_MEGABYTES} MB. Import claims separately.")
+    turtle = _decoded(data)
+    if _XML.match(turtle.lstrip()):
+        turtle = rewritten(*parse(expand(turtle.lstrip()), "rdfxml", BASE), "turtle")
+    graph = _graph(turtle)
+    if not graph.statements:
+        raise Invalid("The file has no axioms. Start from the world's present ontology.")
+    draft = read_draft(graph)
+    ontology = draft.ontology()
+    check_coherence(ontology)
+    return Loaded(turtle, ontology, not_enforced(draft))
+
+
+def _graph(turtle: str) -> Graph:
+    try:
+        return Graph(parse(turtle, "turtle", BASE)[0])
+    except Invalid:
+        for name, pattern in _OTHER_SYNTAXES.items():
+            if pattern.search(turtle):
+                message = f"The file is in {name} syntax. In Protégé, save as Turtle."
+                raise Invalid(message) from None
+        raise
+
+
+def _decoded(data: bytes) -> str:
+    for encoding in _likely_encodings(data):
+        try:
+            text = data.decode(encoding)
+            text.encode()
+        except (UnicodeError, LookupError):
+            continue
+        if "\0" not in text:
+            return text
+    raise Invalid("The file is not text in an encoding that can be told. Save it as UTF-8.")
+
+
+def _likely_encodings(data: bytes) -> list[str]:
+    for mark, encoding in _MARKS.items():
+        if data.startswith(mark):
+            return [encoding]
+    if 0 in data[:2]:
+        return ["utf-16-le" if data[0] else "utf-16-be"]
+    declared = _XML_ENCODING.match(data)
+    return ["utf-8", declared[1].decode() if declared else "cp1252"]
