@@ -32,7 +32,7 @@ class Entry:
     rank: int = 0
     """Between equal scores the lower rank comes first. From 0 to 32,767."""
     sequence: int = 0
-    """Between equal ranks the lower sequence comes first. Unique within a kind, from 0 to 2**48."""
+    """Between equal ranks the lower sequence comes first. Unique within a kind; 48 bits."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -45,7 +45,7 @@ class Filter:
     excluded: Collection[str] = ()
     day: int | None = None
     ids: Collection[str] | None = None
-    """Only these entries. None is any; an empty set is none."""
+    """Only these entries: None is any, an empty set none. A frozenset used again is quickest."""
     private: bool = True
     """Whether entries are matched and ranked by their private text and names too."""
 

@@ -21,17 +21,14 @@ class Folder:
         self._seal = path / "seal.json"
         self._checksums: dict[str, int] = {}
 
-    def open(self) -> int | None:
-        """The mark of a folder that is as it was sealed. Any other folder is emptied."""
+    def mark(self) -> int | None:
+        """The sealed mark, or None unless the folder is just as it was sealed."""
         try:
             seal = json.loads(self._seal.read_bytes())
             mark: int | None = seal["mark"]
-            if seal == self._describe(mark):
-                return mark
+            return mark if seal == self._describe(mark) else None
         except (OSError, ValueError, KeyError, TypeError):
-            pass
-        self.empty()
-        return None
+            return None
 
     def empty(self) -> None:
         """Remove the index's own files, and no others."""
@@ -55,4 +52,5 @@ class Folder:
                 known = name in self._checksums and file.name != "meta.json"
                 checksums[name] = self._checksums[name] if known else zlib.crc32(file.read_bytes())
         self._checksums = checksums
+        # The mark stands twice, so that damage to it shows.
         return {"format": _FORMAT, "mark": mark, "check": repr(mark), "files": checksums}

@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import get_args
@@ -146,18 +147,25 @@ class SearchIndex:
     def _open(self, *, keep: bool) -> None:
         self._mark, self._saving = None, True
         try:
-            if self._folder and keep:
-                self._mark = self._folder.open()
-            elif self._folder:
-                self._folder.empty()
-            self._shelves = self._read()
+            if not (keep and self._restore()):
+                if self._folder:
+                    self._folder.empty()
+                self._shelves = self._read()
         except (OSError, ValueError) as error:
             _log.warning("The search index cannot use its folder, and stays in memory: %s", error)
-            self._folder = self._mark = None
+            self._folder = None
             self._shelves = self._read()
         for shelf in self._shelves.values():
             for row in sorted(shelf.unembedded):
                 self._queue(shelf, row)
+
+    def _restore(self) -> bool:
+        """Read what was saved, if it is whole. With no mark, it is a build that was cut short."""
+        mark = self._folder.mark() if self._folder else None
+        if mark is not None:
+            with suppress(OSError, ValueError):
+                self._shelves, self._mark = self._read(), mark
+        return self._mark is not None
 
     def _read(self) -> dict[Kind, Shelf]:
         return {kind: Shelf(self._folder.path / kind if self._folder else None) for kind in _KINDS}

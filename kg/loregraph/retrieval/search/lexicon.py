@@ -1,12 +1,13 @@
 """Search by words among the entries of one kind."""
 
 from collections.abc import Mapping, Sequence
+from operator import add, sub
 from pathlib import Path
 
 import numpy as np
 
 from loregraph.retrieval.search.entries import Filter
-from loregraph.retrieval.search.postings import Postings, narrowing
+from loregraph.retrieval.search.postings import Postings
 from loregraph.retrieval.search.records import Analysis
 from loregraph.retrieval.search.scoring import Occurrences, bonuses, rarity
 from loregraph.retrieval.search.table import Mask, Rows, Scores, Table
@@ -26,7 +27,9 @@ class Lexicon:
         self.table = Table()
         self.postings = Postings(folder)
         self.fresh: dict[int, Analysis] = {}
-        self.stale: list[int] = []
+        # What tantivy still has, though it has been removed or replaced since.
+        self.stale = Table()
+        self._stale_serials: list[int] = []
         self.row_of: dict[int, int] = {}
         self._serial_of: dict[int, int] = {}
         for serial, record in self.postings.records():
@@ -35,7 +38,7 @@ class Lexicon:
 
     @property
     def unsaved(self) -> int:
-        return len(self.fresh) + len(self.stale)
+        return len(self.fresh) + len(self._stale_serials)
 
     def add(self, analysis: Analysis) -> int:
         row = self.table.add(analysis.record)
@@ -45,20 +48,22 @@ class Lexicon:
         return row
 
     def remove(self, row: int) -> None:
+        record = self.table.records[row]
         self.table.remove(row)
         serial = self._serial_of.pop(row)
         del self.row_of[serial]
         if self.fresh.pop(serial, None) is None:
-            self.stale.append(serial)
+            self.stale.add(record)
+            self._stale_serials.append(serial)
 
     def commit(self) -> None:
         """The slow half of saving. Searches may run meanwhile, but no change may."""
-        self.postings.commit(self.fresh, self.stale)
+        self.postings.commit(self.fresh, self._stale_serials)
 
     def reload(self) -> None:
         """The quick half of saving, during which nothing else may run."""
         self.postings.reload()
-        self.fresh, self.stale = {}, []
+        self.fresh, self.stale, self._stale_serials = {}, Table(), []
 
     def _pair(self, serial: int, row: int) -> None:
         self.row_of[serial] = row
@@ -76,7 +81,8 @@ class WordSearch:
         where: Filter,
         admitted: Mask,
     ) -> None:
-        self._lexicon, self._table, self._private = lexicon, lexicon.table, where.private
+        self._lexicon, self._table = lexicon, lexicon.table
+        self._where, self._admitted = where, admitted
         total = int(np.count_nonzero(admitted))
         self._usual_length = max(1, self._table.total_length(admitted, where.private)) / total
         self._boosts = bonuses(about, total)
@@ -92,13 +98,10 @@ class WordSearch:
             fresh = np.array([lexicon.row_of[serial] for serial in lexicon.fresh], dtype=np.intp)
             self._scanned = fresh[admitted[fresh]]
         self._terms = terms
-        self._found = self._occurrences(self._scanned)
+        self._found = Occurrences(terms, self._table.scan(self._scanned, where.private))
         frequencies = self._found.frequencies()
         if not self._scan_all:
-            narrows = total < len(self._table.records)
-            self._narrowing = narrowing(where if narrows else Filter(), lexicon.stale)
-            for place, term in enumerate(terms):
-                frequencies[place] += lexicon.postings.count(term, where.private, self._narrowing)
+            frequencies = list(map(add, frequencies, self._committed_frequencies()))
         self._weights = [rarity(count, total) if count else 0.0 for count in frequencies]
         # Words that no entry has count here too. A paraphrase has many, so it scores low by its
         # words, and meaning decides.
@@ -110,7 +113,7 @@ class WordSearch:
         if not self._scan_all:
             weights = {t: w for t, w in zip(self._terms, self._weights, strict=True) if w}
             serials = self._lexicon.postings.best(
-                weights, self._boosts, self._private, self._narrowing, count
+                weights, self._boosts, self._where, self._admits, count
             )
             committed = np.array([self._lexicon.row_of[each] for each in serials], dtype=np.intp)
             if not len(rows):
@@ -127,5 +130,17 @@ class WordSearch:
         total = found.bm25(weights, self._usual_length) + closeness + self._bonus[rows]
         return total / self._full_marks
 
+    def _committed_frequencies(self) -> list[int]:
+        stale, where = self._lexicon.stale, self._where
+        counts = [self._lexicon.postings.count(term, where) for term in self._terms]
+        if not stale.records:
+            return counts
+        gone = stale.texts(np.flatnonzero(stale.admitted(where)), where.private)
+        return list(map(sub, counts, Occurrences(self._terms, gone).frequencies()))
+
+    def _admits(self, serial: int) -> bool:
+        row = self._lexicon.row_of.get(serial)
+        return row is not None and bool(self._admitted[row])
+
     def _occurrences(self, rows: Rows) -> Occurrences:
-        return Occurrences(self._terms, self._table.codes(rows, self._private))
+        return Occurrences(self._terms, self._table.texts(rows, self._where.private))

@@ -1,7 +1,7 @@
 """The tantivy index of one kind: it keeps the records, and picks the candidates by BM25."""
 
 import hashlib
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import cast
@@ -37,6 +37,7 @@ _SCHEMA = (
 )
 # Every document has this label. Its frequency counts deleted ones too, as tantivy's BM25 does.
 _EVERY = 0
+_MAX_COUNTS = 16384
 _WRITER_BYTES = 64_000_000
 
 
@@ -50,7 +51,7 @@ class Postings:
         path = str(folder) if folder else None
         self._index = tantivy.Index(_SCHEMA, path, sort_by_field="order")
         self._index.config_reader("manual")
-        self._searcher = self._index.searcher()
+        self.reload()
 
     def records(self) -> Iterator[tuple[int, Record]]:
         limit = max(1, self._searcher.num_docs)
@@ -70,45 +71,63 @@ class Postings:
     def reload(self) -> None:
         self._index.reload()
         self._searcher = self._index.searcher()
+        self._counts: dict[Hashable, int] = {}
 
-    def count(self, term: str, private: bool, narrowing: list[Clause]) -> int:
-        """How many documents have the term."""
-        fields = [_term(field, term) for field in self._fields(term, private)]
-        if not fields:
-            return 0
-        query = Query.boolean_query([(Occur.Must, _any(fields)), *narrowing])
-        return cast(int, self._searcher.search(query, 1).count)  # type: ignore[attr-defined]
+    def count(self, term: str, where: Filter) -> int:
+        """How many documents pass the filter's labels and day, and have the term."""
+        groups = tuple(map(frozenset, [where.excluded, where.required, *where.any_of]))
+        key = term, groups, where.day, where.private
+        if key not in self._counts:
+            if len(self._counts) > _MAX_COUNTS:
+                self._counts.clear()
+            fields = [_term(field, term) for field in self._fields(term, where.private)]
+            query = Query.boolean_query([(Occur.Must, _any(fields)), *_narrowing(where)])
+            self._counts[key] = self._searcher.search(query, 1).count if fields else 0  # type: ignore[attr-defined]
+        return self._counts[key]
 
     def best(
         self,
         weights: Mapping[str, float],
         boosts: Boosts,
-        private: bool,
-        narrowing: list[Clause],
+        where: Filter,
+        admits: Callable[[int], bool],
         count: int,
     ) -> list[int]:
-        """The serials of the best matches. Ties at the cut go by order, not by segment."""
-        wanted = _any([*self._worded(weights, private), *map(_boosted, boosts)])
-        clauses = [(Occur.Must, wanted), *narrowing]
-        found: dict[int, tuple[float, int]] = {}
-        limit, bound = 2 * count, LAST_DAY
+        """The serials of the best matches that `admits`. Ties go by order, not by segment."""
+        wanted = _any([*self._worded(weights, where.private), *map(_boosted, boosts)])
+        found: dict[int, tuple[int, int]] = {}
+        limit, bound = 3 * count, LAST_DAY
+        # Most filters pass most documents, and tantivy is much quicker with none: try that first.
+        narrowing: list[Clause] | None = None
         earlier: list[Clause] = []
         while True:
-            query = Query.boolean_query(clauses + earlier)
-            hits = self._searcher.search(query, limit, count=False).hits
-            addresses = [address for _, address in hits]
-            serials, orders = self._values("serial", addresses), self._values("order", addresses)
-            for (score, _), serial, order in zip(hits, serials, orders, strict=True):
-                found.setdefault(serial, (-round(score, 3), order))
+            clauses = [*(narrowing or []), *earlier]
+            query = Query.boolean_query([(Occur.Must, wanted), *clauses]) if clauses else wanted
+            hits = self._ranked(query, limit)
+            found |= {serial: place for serial, place in hits if admits(serial)}
             best = sorted(found, key=found.__getitem__)[:count]
-            if len(hits) < limit or -round(hits[-1][0], 3) > found[best[-1]][0]:
+            if len(hits) < limit:
                 return best
-            # More documents tie than were fetched. Only earlier ones can still get in.
-            last = found[best[-1]][1]
-            if last == bound:
-                limit *= 8
-            bound = last
-            earlier = [_required(_between("order", 0, bound))]
+            if len(best) == count:
+                cost, order = found[best[-1]]
+                if hits[-1][1][0] > cost:
+                    return best
+                if order < bound:
+                    # More documents tie than were fetched. Only earlier ones can still get in.
+                    bound, earlier = order, [_required(_between("order", 0, order))]
+                    continue
+            if narrowing is None:
+                narrowing = _narrowing(where)
+            else:
+                limit *= 4
+
+    def _ranked(self, query: Query, limit: int) -> list[tuple[int, tuple[int, int]]]:
+        """Serials, best first, each with its negated score in thousandths and its order."""
+        hits = self._searcher.search(query, limit, count=False).hits
+        addresses = [address for _, address in hits]
+        costs = [int(-1000 * score) for score, _ in hits]
+        places = zip(costs, self._values("order", addresses), strict=True)
+        return list(zip(self._values("serial", addresses), places, strict=True))
 
     def _worded(self, weights: Mapping[str, float], private: bool) -> Iterator[Query]:
         documents = self._searcher.doc_freq("label", _EVERY)
@@ -131,8 +150,7 @@ class Postings:
         return cast(list[int], self._searcher.fast_field_values(field, addresses))
 
 
-def narrowing(where: Filter, stale: Collection[int]) -> list[Clause]:
-    """Clauses for a filter's labels and day, less the documents that have since been removed."""
+def _narrowing(where: Filter) -> list[Clause]:
     groups = [*([label] for label in where.required), *where.any_of]
     clauses = [_required(_keyed("label", group)) for group in groups]
     if where.excluded:
@@ -141,8 +159,6 @@ def narrowing(where: Filter, stale: Collection[int]) -> list[Clause]:
         day = within_days(where.day)
         clauses.append((Occur.MustNot, _between("start", day + 1, LAST_DAY)))
         clauses.append((Occur.MustNot, _between("end", FIRST_DAY, day)))
-    if stale:
-        clauses.append((Occur.MustNot, Query.term_set_query(_SCHEMA, "serial", list(stale))))
     return clauses
 
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from loregraph.retrieval.search.records import SENTENCE_END, Record, code
-from loregraph.retrieval.search.table import Scores
+from loregraph.retrieval.search.table import Scores, Texts
 
 # The values that tantivy uses, so that its candidates are the ones that score well here.
 _K1, _B = 1.2, 0.75
@@ -54,15 +54,13 @@ def with_adjacent(records: Sequence[Record], scores: Scores) -> Scores:
 class Occurrences:
     """Where each of a question's terms stands in some texts, which are laid end to end."""
 
-    def __init__(self, terms: Sequence[str], texts: Sequence[bytes]) -> None:
-        self._codes = np.frombuffer(b"".join(texts), dtype=np.uint32)
-        self._lengths = np.fromiter(map(len, texts), dtype=np.intp, count=len(texts)) // 4
+    def __init__(self, terms: Sequence[str], texts: Texts) -> None:
+        self._codes, self._in_name, self._lengths = texts
         ends = self._lengths.cumsum()
-        self._plain = self._codes & np.uint32(0xFFFFFFFE)
         self._wanted = [code(term) for term in terms]
-        self._places = [np.flatnonzero(self._plain == wanted) for wanted in self._wanted]
+        self._places = [np.flatnonzero(self._codes == wanted) for wanted in self._wanted]
         self._owners = [ends.searchsorted(places, side="right") for places in self._places]
-        self._counts = [np.bincount(owners, minlength=len(texts)) for owners in self._owners]
+        self._counts = [np.bincount(owners, minlength=len(ends)) for owners in self._owners]
 
     def frequencies(self) -> list[int]:
         """For each term, how many of the texts have it."""
@@ -75,7 +73,7 @@ class Occurrences:
         for term, weight in enumerate(weights):
             counts = self._counts[term]
             scores += weight * (_K1 + 1) * counts / (counts + damping)
-            in_name = self._codes[self._places[term]] & 1 == 1
+            in_name = self._in_name[self._places[term]]
             scores[self._owners[term][in_name]] += weight * NAME_WEIGHT
         return scores
 
@@ -99,6 +97,6 @@ class Occurrences:
         scores = np.zeros(len(self._lengths))
         for term in range(len(weights) - 1):
             # Every text closes with a sentence's end, so a term always has something after it.
-            followed = self._plain[self._places[term] + 1] == self._wanted[term + 1]
+            followed = self._codes[self._places[term] + 1] == self._wanted[term + 1]
             scores[self._owners[term][followed]] += (weights[term] + weights[term + 1]) / 2
         return scores

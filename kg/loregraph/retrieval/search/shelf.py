@@ -11,12 +11,13 @@ from loregraph.retrieval.search.lexicon import Lexicon, WordSearch
 from loregraph.retrieval.search.model import Quantised
 from loregraph.retrieval.search.records import Analysis
 from loregraph.retrieval.search.scoring import with_adjacent
-from loregraph.retrieval.search.table import Scores
+from loregraph.retrieval.search.table import Rows, Scores
 from loregraph.retrieval.search.vectors import Vectors
 
-# How many entries words and meaning each nominate for the full scoring.
-CANDIDATES = 64
+# How many entries words nominate for the full scoring. Meaning is rougher, and has twice as many.
+CANDIDATES = 40
 _MEANING_WEIGHT = 1.4
+_LEADERS, _KINSHIP_WEIGHT = 5, 0.3
 # An entry with no word of the question needs this similarity. Nonsense seldom reaches it.
 _MEANING_FLOOR = 0.35
 # Of a hub's thousands of entries, only the first so many are read for its neighbours.
@@ -81,8 +82,8 @@ class Shelf:
         else:
             vectors = self._vectors[where.private]
             near, rough = vectors.rough(meaning, admitted)
-            rows = np.union1d(rows, near[self.table.best(near, rough, count)])
-            scores = _fused(words.scores(rows), vectors.similarities(meaning, rows))
+            rows = np.union1d(rows, near[self.table.best(near, rough, 2 * count)])
+            scores = self._fused(rows, words.scores(rows), vectors, meaning)
         records = [self.table.records[row] for row in rows.tolist()]
         scores = with_adjacent(records, scores)
         scores = (scores / (1 + scores)).round(6)
@@ -95,12 +96,17 @@ class Shelf:
         links = Counter(each for row in first.tolist() for each in self.table.records[row].about)
         return [entity for entity, _ in links.most_common() if entity not in entities][:limit]
 
+    def _fused(self, rows: Rows, lexical: Scores, vectors: Vectors, meaning: Quantised) -> Scores:
+        similarity = _filled(vectors.similarities(meaning, rows), lexical)
+        matches = (lexical > 0) | (similarity >= _MEANING_FLOOR)
+        scores = np.where(matches, lexical + _MEANING_WEIGHT * similarity, 0)
+        # The leaders show what the question is about, which a short question hardly says.
+        leaders = rows[self.table.best(rows, scores, _LEADERS)]
+        kinship = _filled(vectors.kinship(rows, leaders), lexical)
+        return np.where(matches, scores + _KINSHIP_WEIGHT * kinship, 0)
 
-def _fused(lexical: Scores, similarity: Scores) -> Scores:
-    waiting = np.isnan(similarity)
-    similarity = np.where(waiting, 0, similarity)
-    if lexical.any():
-        # An entry that waits for its vectors is taken to mean as much as its words suggest.
-        similarity[waiting] = similarity.max() * lexical[waiting] / lexical.max()
-    matches = (lexical > 0) | (similarity >= _MEANING_FLOOR)
-    return np.where(matches, lexical + _MEANING_WEIGHT * similarity, 0)
+
+def _filled(similarity: Scores, lexical: Scores) -> Scores:
+    """An entry that waits for its vectors is taken to mean as much as its words suggest."""
+    guess = np.nan_to_num(similarity).max(initial=0) * lexical / (lexical.max(initial=0) or 1)
+    return np.where(np.isnan(similarity), guess, similarity)

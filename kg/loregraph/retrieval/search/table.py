@@ -2,7 +2,8 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,17 @@ Mask = NDArray[np.bool_]
 Scores = NDArray[np.float64]
 
 
+_REMEMBERED = 8
+
+
+class Texts(NamedTuple):
+    """The codes of some rows, laid end to end."""
+
+    codes: NDArray[np.uint32]
+    in_name: Mask
+    lengths: NDArray[np.int64]
+
+
 class Table:
     """A row is never used twice: a changed record takes a new one, and the old one dies."""
 
@@ -24,6 +36,9 @@ class Table:
         self._alive = array("b")
         self._starts, self._ends, self._orders = array("q"), array("q"), array("q")
         self._lengths = array("q"), array("q")
+        self._codes: tuple[list[bytes], list[bytes]] = [], []
+        self._id_sets: dict[frozenset[str], tuple[Rows, int]] = {}
+        self._last_scan: tuple[bytes, bool, Texts] | None = None
         self._labelled: dict[str, array[int]] = defaultdict(lambda: array("q"))
         self._about: dict[str, array[int]] = defaultdict(lambda: array("q"))
 
@@ -35,8 +50,9 @@ class Table:
         self._starts.append(record.start)
         self._ends.append(record.end)
         self._orders.append(record.order)
-        for lengths, codes in zip(self._lengths, record.codes, strict=True):
-            lengths.append(len(codes) // 4)
+        for private, codes in enumerate(record.codes):
+            self._codes[private].append(codes)
+            self._lengths[private].append(len(codes) // 4)
         for label in record.labels:
             self._labelled[label].append(row)
         for entity in record.about:
@@ -46,6 +62,8 @@ class Table:
     def remove(self, row: int) -> None:
         del self.rows[self.records.pop(row).id]
         self._alive[row] = False
+        for codes in self._codes:
+            codes[row] = b""
 
     def admitted(self, where: Filter) -> Mask:
         """For each row, whether it passes the filter."""
@@ -59,7 +77,7 @@ class Table:
             mask &= (np.asarray(self._starts) <= day) & (day < np.asarray(self._ends))
         if where.ids is not None:
             allowed = np.zeros_like(mask)
-            allowed[[row for row in map(self.rows.get, where.ids) if row is not None]] = True
+            allowed[self._rows_of(where.ids)] = True
             mask &= allowed
         return mask
 
@@ -73,8 +91,18 @@ class Table:
     def total_length(self, mask: Mask, private: bool) -> int:
         return int(np.einsum("i,i->", np.asarray(self._lengths[private]), mask))
 
-    def codes(self, rows: Rows, private: bool) -> list[bytes]:
-        return [self.records[row].codes[private] for row in rows.tolist()]
+    def texts(self, rows: Rows, private: bool) -> Texts:
+        joined = b"".join(map(self._codes[private].__getitem__, rows.tolist()))
+        codes = np.frombuffer(joined, dtype=np.uint32)
+        in_name = (codes.astype(np.uint8) & 1).view(np.bool_)
+        return Texts(codes & ~np.uint32(1), in_name, np.asarray(self._lengths[private])[rows])
+
+    def scan(self, rows: Rows, private: bool) -> Texts:
+        """As `texts`, but kept for the next question, which is often from the same reader."""
+        key = rows.tobytes(), private
+        if self._last_scan is None or self._last_scan[:2] != key:
+            self._last_scan = *key, self.texts(rows, private)
+        return self._last_scan[2]
 
     def best(self, rows: Rows, scores: Scores, count: int) -> Rows:
         """Where in `rows` the highest scores above zero are: best first, ties in their order."""
@@ -83,6 +111,22 @@ class Table:
         cut = np.partition(scores, -count)[-count] if len(scores) > count else 0
         places = np.flatnonzero((scores >= cut) & (scores > 0))
         return places[np.lexsort((self.orders(rows[places]), -scores[places]))[:count]]
+
+    def _rows_of(self, ids: Collection[str]) -> Rows:
+        """The rows of these ids, perhaps with dead ones. A set seen lately is only topped up."""
+        ids, size = frozenset(ids), len(self._alive)
+        rows, seen = self._id_sets.pop(ids, (None, 0))
+        if rows is None or size - seen > len(ids):
+            found = [row for row in map(self.rows.get, ids) if row is not None]
+            rows = np.array(found, dtype=np.intp)
+        else:
+            since = (row for row in range(seen, size) if row in self.records)
+            found = [row for row in since if self.records[row].id in ids]
+            rows = np.concatenate([rows, np.array(found, dtype=np.intp)])
+        self._id_sets[ids] = rows, size
+        if len(self._id_sets) > _REMEMBERED:
+            del self._id_sets[next(iter(self._id_sets))]
+        return rows
 
     def _listed(self, lists: Mapping[str, "array[int]"], keys: Iterable[str]) -> Mask:
         mask = np.zeros(len(self._alive), dtype=np.bool_)

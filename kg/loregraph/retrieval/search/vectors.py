@@ -59,6 +59,16 @@ class Vectors:
             scores[list(found)] = best.reshape(-1, 2).mean(axis=1).clip(0, 1)
         return scores
 
+    def kinship(self, rows: Rows, leaders: Rows) -> Scores:
+        """How like the leaders each row is, on average. NaN where it has no vectors."""
+        scores = np.full(len(rows), np.nan)
+        known = np.array([row in self.passages for row in rows.tolist()], dtype=np.bool_)
+        examples = [self._averages[row] for row in leaders.tolist() if row in self.passages]
+        if examples:
+            averages = self._averages[rows[known]]
+            scores[known] = np.mean([_cosines(averages, each) for each in examples], axis=0)
+        return scores.clip(0, 1)
+
 
 def _cosines(vectors: Quantised, question: Quantised) -> Scores:
     # Unlike `@`, einsum converts the bytes piece by piece, and starts no threads.

@@ -1,0 +1,106 @@
+import random
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+
+from loregraph.retrieval.search import Entry, Filter, SearchIndex, lexicon
+
+WORDS = ["king", "lake", "drum", "crown", "wolf", "ship", "salt", "tower"]
+
+
+def random_entry(rng, number):
+    return Entry(
+        id=str(number),
+        kind="snippet",
+        text=". ".join(" ".join(rng.choices(WORDS, k=3)) for _ in range(rng.randrange(4))),
+        names=rng.sample(WORDS, rng.randrange(2)),
+        private=rng.choice(["", *WORDS]),
+        private_names=rng.sample(WORDS, rng.randrange(2)),
+        group=rng.choice([None, "x"]),
+        position=rng.randrange(6),
+        about=rng.sample("pqr", rng.randrange(3)),
+        labels=rng.sample("abcd", rng.randrange(5)),
+        start=rng.choice([None, 1, 2]),
+        end=rng.choice([None, 3, 4]),
+        rank=rng.randrange(2),
+        sequence=number,
+    )
+
+
+def random_filter(rng):
+    return Filter(
+        required=rng.sample("abcd", rng.randrange(2)),
+        any_of=[rng.sample("abcd", rng.randrange(4)) for _ in range(rng.randrange(2))],
+        excluded=rng.sample("abcd", rng.randrange(2)),
+        day=rng.choice([None, 0, 2, 3]),
+        ids=rng.choice([None, None, frozenset(map(str, range(0, 40, 2)))]),
+        private=rng.random() < 0.5,
+    )
+
+
+def passes(entry, where):
+    labels = set(entry.labels)
+    return (
+        labels >= set(where.required)
+        and all(labels & set(group) for group in where.any_of)
+        and not labels & set(where.excluded)
+        and (where.day is None or (entry.start or 0) <= where.day < (entry.end or 9))
+        and (where.ids is None or entry.id in where.ids)
+    )
+
+
+def check_against_a_world_without_the_hidden(seed, steps, embedder=None):
+    rng = random.Random(seed)
+    index, entries = SearchIndex(None, embedder), {}
+    for _ in range(steps):
+        added = [random_entry(rng, number) for number in rng.sample(range(36), 8)]
+        removed = [str(rng.randrange(36))]
+        index.update(put=added, remove=removed)
+        entries.pop(removed[0], None)
+        entries |= {entry.id: entry for entry in added}
+        if rng.random() < 0.4:
+            index.save()
+        where = random_filter(rng)
+        seen = [entry for entry in entries.values() if passes(entry, where)]
+        if not where.private:
+            seen = [replace(entry, private="", private_names=()) for entry in seen]
+        alone = SearchIndex(None, embedder)
+        alone.put(seen)
+        assert embedder is None or embedder.wait(60)
+        question, about = " ".join(rng.sample(WORDS, 2)), rng.choice([{}, {"p": 1, "q": 0.25}])
+        expected = alone.search("snippet", question, about=about)
+        assert index.search("snippet", question, where, about=about) == expected
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_hidden_removed_and_unsaved_entries_move_no_score(seed, monkeypatch):
+    monkeypatch.setattr(lexicon, "SCAN_LIMIT", 0)
+    check_against_a_world_without_the_hidden(seed, steps=25)
+
+
+def test_nor_do_they_with_embeddings(embedder):
+    check_against_a_world_without_the_hidden(seed=1, steps=10, embedder=embedder)
+
+
+def test_a_result_is_not_short_when_the_best_matches_are_filtered_out():
+    index = SearchIndex()
+    index.put(Entry(id=f"b{n}", kind="claim", text="drum", sequence=n) for n in range(2000))
+    index.put(
+        Entry(id=f"w{n}", kind="claim", text="old worn drum", labels=["ok"], sequence=2000 + n)
+        for n in range(400)
+    )
+    index.remove(f"w{n}" for n in range(100))
+    hits = index.search("claim", "drum", Filter(required=["ok"]), top_k=100)
+    assert [hit.id for hit in hits] == [f"w{n}" for n in range(100, 200)]
+
+
+def test_each_thread_finds_its_own_write_at_once(tmp_path):
+    index = SearchIndex(tmp_path)
+
+    def write_and_find(number):
+        index.put([Entry(id=str(number), kind="claim", text=f"drum w{number}", sequence=number)])
+        return index.search("claim", f"drum w{number}")[0].id
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(write_and_find, range(600))) == [str(n) for n in range(600)]
