@@ -1,0 +1,120 @@
+"""A zip of anything that can be read: vaults, tables, chapters. Every file is accounted for."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
+from itertools import accumulate
+from pathlib import PurePosixPath
+from zipfile import ZipInfo
+
+from loregraph.errors import Invalid
+from loregraph.exchange.readers import obsidian, png
+from loregraph.exchange.readers.archive import Archive, path_of
+from loregraph.exchange.readers.source import Source
+from loregraph.exchange.rows import Remark, Row
+
+MAX_NESTING = 3
+MAX_FOLDER_DEPTH = 50
+
+ReadFile = Callable[[Source], Iterable[Row]]
+
+
+def read(source: Source, read_file: ReadFile, suffixes: Collection[str]) -> Iterator[Row]:
+    if source.depth >= MAX_NESTING:
+        raise source.invalid(f"it lies within {MAX_NESTING} other zips. Unpack it first.")
+    archive = Archive(source)
+    members = _by_path(source, archive)
+    wanted = [(path, member) for path, member in members if is_wanted(path, suffixes)]
+    archive.reserve(member for _, member in wanted)
+
+    remarks = list(_passed_over([path for path, _ in members], suffixes))
+    files: dict[str, Source] = {}
+    for path, member in wanted:
+        try:
+            if path in files:
+                raise source.invalid("the zip holds two files of this name. Rename one.", path)
+            files[path] = source.member(path, archive.unpack(member))
+        except Invalid as error:
+            remarks.append(Remark(path, "", str(error), skipped=True))
+
+    read_any = False
+    for row in _rows(source, [path for path, _ in members], files, read_file):
+        if isinstance(row, Remark):
+            remarks.append(row)
+        else:
+            read_any = True
+            yield row
+    if not read_any:
+        example = f" {remarks[0].file}: {remarks[0].reason}" if remarks else ""
+        raise source.invalid(f"nothing in it can be imported.{example}")
+    yield from remarks
+
+
+def is_wanted(path: str, suffixes: Collection[str]) -> bool:
+    """Whether the file's bytes are needed, which they are not for pictures or a .git folder."""
+    if path.endswith(obsidian.SETTINGS):
+        return True
+    return not _hidden_part(path) and PurePosixPath(path).suffix.lower() in suffixes
+
+
+def _by_path(source: Source, archive: Archive) -> list[tuple[str, ZipInfo]]:
+    """Members under the zip's own name, once: zips are made with their folder and without."""
+    members = sorted(((path_of(m), m) for m in archive.members), key=lambda pair: pair[0])
+    tops = {path.partition("/")[0] for path, _ in members if not _hidden_part(path)}
+    folder = source.name.removesuffix(PurePosixPath(source.name).suffix)
+    if tops == {source.stem} or source.stem.startswith("."):
+        folder = folder.rpartition("/")[0]
+    return [(f"{folder}/{path}".lstrip("/"), member) for path, member in members]
+
+
+def _hidden_part(path: str) -> str:
+    """The path as far as its first hidden file or folder, if it has one."""
+    parts = path.split("/")
+    for count, part in enumerate(parts, 1):
+        if part.startswith((".", "~$")) or part == "__MACOSX":
+            return "/".join(parts[:count])
+    return ""
+
+
+def _passed_over(paths: list[str], suffixes: Collection[str]) -> Iterator[Remark]:
+    for hidden, count in Counter(filter(None, map(_hidden_part, paths))).items():
+        reason = f"Hidden, or a program's own: {count:,} {'file' if count == 1 else 'files'}."
+        yield Remark(hidden, "", reason, skipped=True)
+    for path in paths:
+        if not _hidden_part(path) and not is_wanted(path, suffixes):
+            yield Remark(path, "", "This kind of file cannot be imported.", skipped=True)
+
+
+def _rows(
+    source: Source, paths: list[str], files: dict[str, Source], read_file: ReadFile
+) -> Iterator[Row]:
+    marked = {path.partition(".obsidian/")[0] for path in paths if "/.obsidian/" in f"/{path}"}
+    marked = {root for root in marked if not _hidden_part(root)}
+    shown = {path: file for path, file in files.items() if not _hidden_part(path)}
+    folders: dict[str, list[Source]] = defaultdict(list)
+    for path, file in shown.items():
+        if file.suffix == ".md":
+            folders[_root(path, marked)].append(file)
+
+    for root, notes in folders.items():
+        if root in marked or source.options.format == "obsidian" or obsidian.recognises(notes):
+            settings = [files[root + name] for name in obsidian.SETTINGS if root + name in files]
+            yield from obsidian.read(root, notes, settings)
+            for note in notes:
+                del shown[note.name]
+    for file in shown.values():
+        yield from _read_member(file, read_file)
+
+
+def _root(path: str, marked: set[str]) -> str:
+    """The nearest folder above a note that has an `.obsidian`, or else the topmost."""
+    above = ["", *accumulate(f"{part}/" for part in path.split("/")[:-1][:MAX_FOLDER_DEPTH])]
+    return next((folder for folder in reversed(above) if folder in marked), above[:2][-1])
+
+
+def _read_member(file: Source, read_file: ReadFile) -> list[Row]:
+    if file.suffix == ".png" and not png.may_hold_card(file.data):
+        return [file.skipped("", "A picture, not a character card.")]
+    try:
+        return list(read_file(file))
+    except Invalid as error:
+        return [file.skipped("", str(error))]

@@ -1,0 +1,115 @@
+"""The formats that can be read, and how each is told from a file's name and content."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from loregraph.errors import TooLarge
+from loregraph.exchange.readers import archive, bundle, gedcom, obsidian, png, prose, sillytavern
+from loregraph.exchange.readers.secrecy import Secrecy
+from loregraph.exchange.readers.source import MAX_BYTES, Allowance, Options, Source
+from loregraph.exchange.readers.tables import delimited, json_lines, workbook
+from loregraph.exchange.rows import DocumentRow, Remark, Row
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    read: Callable[[Source], Iterable[Row]]
+    suffixes: tuple[str, ...] = ()
+    proves: Callable[[Source], object] | None = None
+    """Content that settles it, whatever the file is called."""
+    suggests: Callable[[Source], object] | None = None
+    """Content that settles it when the name says nothing."""
+
+
+def _read_zip(source: Source) -> Iterable[Row]:
+    return bundle.read(source, _read_file, SUFFIXES)
+
+
+def _read_vault(source: Source) -> Iterable[Row]:
+    return _read_zip(source) if _is_zip(source) else obsidian.read_note(source)
+
+
+def _read_json(source: Source) -> Iterable[Row]:
+    return sillytavern.read(source) if sillytavern.recognises(source) else json_lines.read(source)
+
+
+def _is_zip(source: Source) -> bool:
+    return source.data.startswith(archive.SIGNATURES)
+
+
+# Earlier formats are asked first.
+FORMATS = [
+    Format("xlsx", workbook.read, (".xlsx", ".xlsm"), proves=workbook.recognises),
+    Format("zip", _read_zip, (".zip",), proves=_is_zip),
+    Format("obsidian", _read_vault),
+    Format("sillytavern", sillytavern.read, (".png",), lambda s: s.data.startswith(png.SIGNATURE)),
+    Format("gedcom", gedcom.read, (".ged", ".gedcom"), proves=gedcom.recognises),
+    Format("json", _read_json, (".json",), suggests=lambda s: re.match(r'[\[\s]*{\s*"', s.opening)),
+    Format("jsonl", json_lines.read, (".jsonl", ".ndjson")),
+    Format("csv", delimited.read, (".csv",), suggests=delimited.recognises),
+    Format("tsv", delimited.read, (".tsv", ".tab")),
+    Format("markdown", prose.read_markdown, (".md", ".markdown")),
+    Format("text", prose.read_text, (".txt", ".text"), suggests=lambda s: not s.suffix),
+]
+FORMAT_NAMES = tuple(known.name for known in FORMATS)
+SUFFIXES = frozenset(suffix for known in FORMATS for suffix in known.suffixes)
+
+_BY_NAME = {known.name: known for known in FORMATS}
+_BY_SUFFIX = {suffix: known for known in FORMATS for suffix in known.suffixes}
+_SAVE_AS = {
+    **dict.fromkeys([".doc", ".docx", ".odt", ".rtf", ".pdf", ".epub", ".pages"], "plain text"),
+    **dict.fromkeys([".xls", ".xlsb", ".ods", ".numbers"], ".xlsx or CSV"),
+}
+
+
+def read(data: bytes, filename: str, options: Options | None = None) -> Iterator[Row]:
+    """A file's rows, in file order. A claim may name an entity whose own row comes later.
+
+    `Invalid` or `TooLarge` can be raised at any point, so take all the rows before storing any.
+    A fault that spoils only one row, note or zipped file is a `Remark` instead.
+    """
+    options = options or Options()
+    name = filename.replace("\\", "/").rpartition("/")[2]
+    source = Source(name, data, options, Secrecy(options.secret), Allowance())
+    if len(data) > MAX_BYTES:
+        raise TooLarge(f"{name or 'The file'} is larger than 200 MB. Import it in smaller parts.")
+    for row in _read_file(source):
+        if isinstance(row, DocumentRow):
+            yield replace(row, mode=row.mode or options.mode, kind=row.kind or options.kind)
+        else:
+            yield row
+    for pattern in source.secrecy.unmatched():
+        yield source.doubt("", f"Nothing matches {pattern!r}, so it made nothing secret.")
+
+
+def _read_file(source: Source) -> Iterable[Row]:
+    if not source.data:
+        raise source.invalid("it is empty. Check that it was saved.")
+    rows = _format_of(source).read(source)
+    if source.secrecy.covers(source.name):
+        return (row if isinstance(row, Remark) else replace(row, secret=True) for row in rows)
+    return rows
+
+
+def _format_of(source: Source) -> Format:
+    choices = ", ".join(FORMAT_NAMES)
+    if (asked := source.options.format) and not source.depth:
+        if found := _BY_NAME.get(asked.lower()) or _BY_SUFFIX.get(f".{asked.lower()}"):
+            return found
+        raise source.invalid(f"there is no format {asked!r}. Choose from {choices}.")
+    if remedy := _SAVE_AS.get(source.suffix):
+        raise source.invalid(f"{source.suffix} files cannot be read. Save it as {remedy}.")
+    for known in FORMATS:
+        if known.proves and known.proves(source):
+            return known
+    # Excel's "Unicode Text" is a table in a .txt file.
+    if source.suffix == ".txt" and delimited.recognises(source):
+        return _BY_NAME["tsv"]
+    if source.suffix in _BY_SUFFIX:
+        return _BY_SUFFIX[source.suffix]
+    for known in FORMATS:
+        if known.suggests and known.suggests(source):
+            return known
+    raise source.invalid(f"its format cannot be told. Name the format, one of {choices}.")

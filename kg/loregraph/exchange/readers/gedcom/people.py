@@ -1,0 +1,103 @@
+"""One person's record: their names, birth, death and titles."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from loregraph.exchange.cells import is_placeholder
+from loregraph.exchange.readers.gedcom.dates import event_date, tenure
+from loregraph.exchange.readers.gedcom.details import Records, describe, is_private, value_of
+from loregraph.exchange.readers.gedcom.records import Node
+from loregraph.exchange.readers.source import Source
+from loregraph.exchange.rows import ClaimRow, EntityRow, Ref, Row
+
+_EVENTS = {"BIRT": ("born_in", "birthplace"), "DEAT": ("died_in", "deathplace")}
+_CLAIMED = ("NAME", "BIRT", "DEAT", "TITL", "FAMC", "FAMS")
+
+
+def ref_of(person: Node) -> Ref:
+    return Ref(next(_names(person), f"Unnamed {person.id}"), person.id, "Character")
+
+
+def read(source: Source, person: Node, ref: Ref, records: Records) -> Iterator[Row]:
+    secret = is_private(person) or None
+    claims = [claim for tag in _EVENTS for claim in _events(source, person, ref, tag, records)]
+    claims += _titles(source, person, ref, records)
+    details = describe(person, records, leaving=_CLAIMED)
+    for name in person.all("NAME"):
+        details += describe(name, records, leaving=("GIVN", "SURN", "NICK", "TYPE", "_MARNM"))
+    # An event with neither date nor place makes no claim that could carry its notes.
+    claimed = {claim.place for claim in claims}
+    idle = [event for event in person.all(*_EVENTS, "TITL") if event.place not in claimed]
+    details += describe(replace(person, children=idle), records)
+    yield EntityRow(
+        source.name,
+        person.place,
+        ref,
+        aliases=tuple(name for name in dict.fromkeys(_names(person)) if name != ref.name),
+        description="\n".join(details) or None,
+        secret=secret,
+    )
+    for claim in claims:
+        yield replace(claim, secret=True) if secret else claim
+        if claim.truth == "DISPUTED":
+            reason = f"{ref.name} has a second {claim.predicate}. It is kept as disputed."
+            yield source.doubt(claim.place, reason)
+    for private in person.children:
+        if is_private(private) and private.place not in claimed:
+            yield source.skipped(private.place, f"This {private.tag} is marked confidential.")
+
+
+def _names(person: Node) -> Iterator[str]:
+    for node in person.all("NAME"):
+        whole = node.words.strip("/ ") or f"{node.text('GIVN')} {node.text('SURN')}"
+        for written in [whole, *(nickname.words for nickname in node.all("NICK", "_AKA"))]:
+            # Old programs join with an underscore the words that they must not split.
+            name = " ".join(written.replace("/", " ").replace("_", " ").split())
+            if name:
+                yield name
+
+
+def _events(
+    source: Source, person: Node, ref: Ref, tag: str, records: Records
+) -> Iterator[ClaimRow]:
+    """The first birth is the one that the tree prefers. Others are rival accounts."""
+    given: dict[str, list[str]] = {predicate: [] for predicate in _EVENTS[tag]}
+    for event in person.all(tag):
+        values = (event_date(event), event.text("PLAC").strip(", "))
+        for predicate, value in zip(_EVENTS[tag], values, strict=True):
+            if value and not is_placeholder(value) and value not in given[predicate][:20]:
+                claim = _claim(source, event, ref, predicate, value, records)
+                yield replace(claim, truth="DISPUTED") if given[predicate] else claim
+                given[predicate].append(value)
+    if tag == "DEAT" and not given["died_in"]:
+        for event in person.all(tag)[:1]:
+            if event.words.upper() != "N":
+                yield _claim(source, event, ref, "is_dead", None, records)
+
+
+def _titles(source: Source, person: Node, ref: Ref, records: Records) -> Iterator[ClaimRow]:
+    for title in person.all("TITL"):
+        if title.words:
+            start, end = tenure(title)
+            notes = describe(title, records, leaving=("DATE",) if start or end else ())
+            claim = _claim(source, title, ref, "has_title", title.words, records)
+            yield replace(claim, valid_from=start, valid_until=end, notes="\n".join(notes) or None)
+
+
+def _claim(
+    source: Source, event: Node, ref: Ref, predicate: str, value: str | None, records: Records
+) -> ClaimRow:
+    notes = describe(event, records, leaving=("DATE", "PLAC"))
+    if event.tag in _EVENTS and event.words.upper() not in ("", "Y"):
+        notes.insert(0, event.words)
+    cited = next((value_of(citation, records) for citation in event.all("SOUR")), "")
+    return ClaimRow(
+        source.name,
+        event.place,
+        ref,
+        predicate,
+        value,
+        source=cited[:200] or None,
+        secret=is_private(event) or None,
+        notes="\n".join(notes) or None,
+    )

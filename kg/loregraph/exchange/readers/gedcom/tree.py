@@ -1,0 +1,53 @@
+"""A whole GEDCOM file as rows."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from loregraph.exchange.readers.gedcom import families, people
+from loregraph.exchange.readers.gedcom.details import NOTE_TAGS, value_of
+from loregraph.exchange.readers.gedcom.records import Node, parse
+from loregraph.exchange.readers.source import Source
+from loregraph.exchange.rows import DocumentRow, Row
+
+_READ = ("HEAD", "TRLR", "INDI", "FAM", *NOTE_TAGS)
+
+
+def read(source: Source) -> Iterator[Row]:
+    nodes, remarks = parse(source)
+    records: dict[str, Node] = {}
+    for node in nodes:
+        if node.id is None and node.tag in ("INDI", "FAM"):
+            remarks.append(source.skipped(node.place, f"This {node.tag} has no id. Give it one."))
+        elif node.id and (first := records.setdefault(node.id, node)) is not node:
+            reason = f"@{node.id}@ is also the id on {first.place}. Give each record its own."
+            remarks.append(source.skipped(node.place, reason))
+    refs = {key: people.ref_of(node) for key, node in records.items() if node.tag == "INDI"}
+    if not refs:
+        raise source.invalid("it holds no person (`0 @I1@ INDI`). Export the tree as GEDCOM again.")
+    if not any(node.tag == "TRLR" for node in nodes):
+        raise source.invalid(
+            "it stops here without `0 TRLR`, so it may be cut short. Export it again, "
+            "or add that line if it is whole.",
+            f"the record on {nodes[-1].place}",
+        )
+    for key, ref in refs.items():
+        yield from people.read(source, records[key], ref, records)
+    yield from families.read(source, records, refs)
+    yield from _loose_notes(source, records)
+    yield from remarks
+    for tag, count in Counter(node.tag for node in nodes if node.tag not in _READ).items():
+        yield source.skipped("", f"{tag} records are not imported: {count:,}.")
+
+
+def _loose_notes(source: Source, records: dict[str, Node]) -> Iterator[DocumentRow]:
+    """Shared notes that no person or family points at."""
+    pending = [record for record in records.values() if record.tag in ("INDI", "FAM")]
+    used = set()
+    while pending:
+        node = pending.pop()
+        pending += node.children
+        if node.tag in NOTE_TAGS:
+            used.add(node.pointer)
+    for key, note in records.items():
+        if note.tag in NOTE_TAGS and key not in used and (text := value_of(note, records)):
+            yield DocumentRow(source.name, note.place, key, f"Note {key}", text)

@@ -1,0 +1,97 @@
+"""A note's body as prose: without widgets, embeds and link syntax, or the frames left empty."""
+
+import html
+import re
+
+from loregraph.exchange.readers.markup import without_links
+from loregraph.exchange.readers.obsidian.fences import REMOVED
+
+_OWN_NAME = re.compile(r"`=\s*this\.file\.(?:name|link)\s*`")
+_WIDGET = re.compile(
+    r"`(?:\$?=|dice(?:-mod|[+-])?:|button-|(?:INPUT|VIEW|BUTTON)\[)[^`\n]{0,2000}`"
+    r"|\b(?:INPUT|VIEW|BUTTON)(?:\[(?:[^\[\]\n]|\[[^\[\]\n]{0,200}\]){0,500}\]){1,3}"
+    r"|<%(?:[^%<]|%(?!>)|<(?!%)){0,5000}%>"
+    r"|!\[\[[^\[\]\n]{0,500}\]\]|!\[[^\[\]\n]{0,500}\]\([^()\n]{0,2000}\)"
+)
+MARKDOWN_LINK = re.compile(r"\[([^\[\]\n]{0,500})\]\(((?:[^()\n]|\([^()\n]{0,99}\)){0,2000})\)")
+_HALF_LINK = re.compile(r"\[([^\[\]\n]{1,500})\]\]+|\[\[+|\]\]+")
+_BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
+_HTML = re.compile(
+    r"</?(?:a|b|i|u|s|p|em|strong|span|div|font|center|small|big|sub|sup|mark|img|iframe|audio"
+    r"|video|details|summary|h[1-6]|hr|ul|ol|li|table|tr|td|th)(?: [\w-]+=[^<>]{0,1000}| ?/)?>"
+)
+_CHARACTER_REFERENCE = re.compile(r"&(?:[a-z]{2,8}|#\d{2,5});")
+_BLOCK_ID = re.compile(r"(?:^| )\^[A-Za-z0-9-]+$")
+_QUOTE = re.compile(r"(?: {0,3}> ?)*")
+_CALLOUT = re.compile(r"\s*\[![^\]]*\][-+]?")
+_HEADING = re.compile(r"(#{1,6})(?: |$)")
+_LABEL = re.compile(r"[-*\s]{0,9}(?:[\w ]{1,40}:[*_\s]{0,9}|\*\*[\w ]{1,40}\*\*[:\s]{0,9})")
+_WORD = re.compile(r"[^\W_]")
+_TABLE_RULE = re.compile(r"[-:|\s]*")
+
+
+def inline_text(text: str, name: str) -> str:
+    """A field's value, or a comment, as plain words."""
+    return _inline(text, name).replace(REMOVED, "").strip()
+
+
+def body_text(body: str, name: str) -> str:
+    """`body` has lost its fences and comments already."""
+    body = _inline(body, name)
+    # Only a note built from a template has headings that say nothing. An outline keeps its own.
+    framed = REMOVED in body
+    kept: list[str] = []
+    waiting: list[tuple[tuple[int, int], str]] = []
+    for line in body.split("\n"):
+        quote = _QUOTE.match(line)[0]  # type: ignore[index]
+        depth, line = quote.count(">"), _BLOCK_ID.sub("", line[len(quote) :].rstrip())
+        callout, heading = _CALLOUT.match(line), _HEADING.match(line)
+        if not depth:
+            while waiting and waiting[-1][0][0]:
+                waiting.pop()
+        if callout:
+            line = line[callout.end() :].strip()
+        is_table_rule = "|" in line and _TABLE_RULE.fullmatch(line)
+        is_frame = heading or (callout and not line.endswith((".", "!", "?")))
+        if framed and is_frame:
+            rank = (depth, len(heading[1]) if heading else 0)
+            while waiting and waiting[-1][0] >= rank:
+                waiting.pop()
+            waiting.append((rank, _without_gaps(line)))
+        elif line := _what_remains(line):
+            for _, title in waiting:
+                kept += ["", title]
+            waiting.clear()
+            kept.append(line)
+        elif kept and kept[-1] and not is_table_rule:
+            kept.append("")
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(kept)).strip()
+
+
+def _inline(text: str, name: str) -> str:
+    text = _WIDGET.sub(REMOVED, _OWN_NAME.sub(lambda _: name, text))
+    text = MARKDOWN_LINK.sub(r"\1", without_links(text))
+    # What a half-typed link leaves behind.
+    text = (
+        _HALF_LINK.sub(lambda found: found[1] or "", text) if "]]" in text or "[[" in text else text
+    )
+    text = _HTML.sub("", _BREAK.sub(" ", text))
+    return _CHARACTER_REFERENCE.sub(lambda found: html.unescape(found[0]), text)
+
+
+def _what_remains(line: str) -> str:
+    """Nothing, if the line only labelled a widget or ruled a table."""
+    if _TABLE_RULE.fullmatch(line):
+        return ""
+    if REMOVED not in line:
+        return line
+    cells = [cell for cell in line.split("|") if _WORD.search(cell)]
+    line = _without_gaps(line)
+    if not cells or _LABEL.fullmatch(line):
+        return ""
+    is_label = "|" in line and len(cells) == 1 and len(cells[0].split()) <= 5
+    return "" if is_label and REMOVED not in cells[0] else line
+
+
+def _without_gaps(line: str) -> str:
+    return line.replace(f'"{REMOVED}"', "").replace(REMOVED, "").rstrip()

@@ -1,0 +1,120 @@
+"""Text and Markdown: a file is a document."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from loregraph.exchange.readers import front_matter
+from loregraph.exchange.readers.front_matter import FrontMatter
+from loregraph.exchange.readers.markup import Commented, take_comments, without_links
+from loregraph.exchange.readers.source import Source
+from loregraph.exchange.readers.words import yes_or_no
+from loregraph.exchange.rows import DocumentRow, ModeName, Remark, Row
+from loregraph.lore.model import MAX_TEXT
+from loregraph.lore.names import predicate_key
+
+Fields = Mapping[str, Sequence[str]]
+
+_MODES: dict[str, ModeName] = {"strict": "STRICT", "mythic": "MYTHIC"}
+_TAG = re.compile(r"(?<![^\s*_(])#([\w/-]*[^\W\d][\w/-]*)")
+_TITLE = re.compile(r"\s*# +(\S.{0,200})$", re.MULTILINE)
+
+
+def read_text(source: Source) -> Iterator[Row]:
+    yield _document(source, text_of(source), source.stem, 1)
+
+
+def read_markdown(source: Source) -> Iterator[Row]:
+    matter = front_matter.split(text_of(source))
+    fields = {predicate_key(name): values for name, values in matter.fields.items()}
+    commented = take_comments(matter.body)
+    text = without_links(commented.text)
+    heading = _TITLE.match(text)
+    title = first(fields, "title") or (heading[1].strip() if heading else source.stem)
+    document = _document(source, text, without_links(title), matter.body_line)
+    document = replace(
+        labelled(document, fields),
+        secret=is_secret(source, fields, tags_of(fields, matter.body)),
+        provenance={"front_matter": matter.fields} if matter.fields else {},
+    )
+    if document.text:
+        yield document
+    elif matter.fields:
+        yield source.skipped("", "It has only front matter. Import it in the format obsidian.")
+    yield from asides(document, matter, commented.comments)
+    yield from unclosed_comment(document, matter, commented)
+
+
+def text_of(source: Source) -> str:
+    if len(source.text) > MAX_TEXT:
+        raise source.invalid(f"it has over {MAX_TEXT:,} characters. Split it into several files.")
+    return source.text
+
+
+def first(fields: Fields, name: str) -> str | None:
+    return next(iter(fields.get(name, ())), None)
+
+
+def tags_of(fields: Fields, body: str) -> list[str]:
+    listed = " ".join([*fields.get("tags", ()), *fields.get("tag", ())])
+    tags = [tag.lstrip("#") for tag in re.split(r"[\s,]+", listed)]
+    return list(dict.fromkeys(filter(None, [*tags, *_TAG.findall(body)])))
+
+
+def is_secret(source: Source, fields: Fields, tags: Sequence[str]) -> bool | None:
+    if source.secrecy.covers(source.name, tags):
+        return True
+    return yes_or_no(first(fields, "secret") or "")
+
+
+def labelled(document: DocumentRow, fields: Fields) -> DocumentRow:
+    """A document with the labels that its front matter gives it."""
+    return replace(
+        document,
+        mode=_MODES.get((first(fields, "mode") or "").lower()),
+        kind=first(fields, "kind"),
+        author=without_links(", ".join(fields.get("author", ()))) or None,
+        in_world_date=first(fields, "in_world_date"),
+    )
+
+
+def asides(document: DocumentRow, matter: FrontMatter, comments: list[str]) -> Iterator[Row]:
+    """A secret document of the author's comments, and of front matter that cannot be read."""
+    for line, text in matter.broken:
+        reason = (
+            f"The front matter at {text[:30]!r} is not valid YAML, or is too large. "
+            "Mend it; until then it is kept with the secret comments."
+        )
+        yield Remark(document.file, at_line(document.place, line), reason, skipped=True)
+    parts = (without_links(part).strip() for part in [*(t for _, t in matter.broken), *comments])
+    if text := "\n\n".join(filter(None, parts)):
+        yield DocumentRow(
+            document.file,
+            document.place,
+            key=f"{document.key}#comments",
+            title=f"{document.title} (comments)",
+            text=text,
+            kind="GM_NOTES",
+            secret=True,
+            note_of=document.note_of,
+        )
+
+
+def unclosed_comment(
+    document: DocumentRow, matter: FrontMatter, commented: Commented
+) -> Iterator[Remark]:
+    if commented.unclosed_line:
+        place = at_line(document.place, matter.body_line + commented.unclosed_line - 1)
+        yield Remark(document.file, place, "A comment never closes, so the rest is secret.")
+
+
+def at_line(place: str, line: int) -> str:
+    return f"{place}, line {line}" if place else f"line {line}"
+
+
+def _document(source: Source, text: str, title: str, line: int) -> DocumentRow:
+    if not source.text.strip():
+        raise source.invalid("it is blank. Check that it was saved.")
+    body = text.lstrip("\n")
+    line += len(text) - len(body)
+    return DocumentRow(source.name, "", "", title or "Untitled", body.rstrip(), first_line=line)

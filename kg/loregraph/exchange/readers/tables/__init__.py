@@ -1,0 +1,1 @@
+"""Claim tables: each file format yields records, which the long or the wide form reads."""
