@@ -12,7 +12,7 @@ _QUERY_LANGUAGES = ("dataview", "meta-bind", "leaflet", "base", "query", "tasks"
 
 
 def remove_fences(text: str) -> tuple[str, list[tuple[int, str]]]:
-    """The text with its lines where they were, and the line and text of each fence that is no query."""
+    """The text with its lines in place, and the line and text of each fence that is no query."""
     if "```" not in text and "~~~" not in text:
         return text, []
     lines = text.split("\n")
