@@ -1,6 +1,6 @@
 import pytest
 
-from loregraph.errors import Invalid
+from loregraph.errors import Invalid, TooLarge
 from loregraph.lore.calendar import Calendar
 from loregraph.lore.dates import read_date
 from readers.reading import Read
@@ -111,3 +111,8 @@ def test_faults_are_reported_by_line():
 def test_a_file_that_was_cut_short_is_refused():
     with pytest.raises(Invalid, match=r"line 2.*cut short"):
         Read("0 HEAD\n0 @I1@ INDI\n1 BIRT\n2 DATE 10", "tree.ged")
+
+
+def test_a_shared_note_cannot_multiply_without_bound():
+    with pytest.raises(TooLarge):
+        tree(f"0 @N@ NOTE {'a' * 100_000}|0 @I1@ INDI" + "|1 NOTE @N@" * 3000)

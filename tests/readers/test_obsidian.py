@@ -175,3 +175,9 @@ def test_templates_are_skipped():
     )
     assert [entity.place for entity in read.entities] == ["Temples/c.md"]
     assert [remark.place for remark in read.skipped] == ["", "Forms/a.md", "z_Templates/b.md"]
+
+
+def test_a_comment_in_front_matter_is_secret_too():
+    read = vault({"Al.md": note("summary: A king. %% A fraud. %%")})
+    assert read.entities[0].summary == "A king."
+    assert (read.documents[1].text, read.documents[1].secret) == ("A fraud.", True)

@@ -1,6 +1,7 @@
 import re
 import zipfile
 from collections import Counter
+from graphlib import TopologicalSorter
 
 import pytest
 
@@ -58,3 +59,12 @@ def test_no_field_gives_a_single_valued_predicate_two_values(thellade):
     slots = [(claim.subject, ontology().predicate(claim.predicate)) for claim in thellade.claims]
     single = [slot for slot in slots if slot[1].single_valued]
     assert len(single) == len(set(single)) == 42
+
+
+def test_no_place_lies_within_itself(thellade):
+    places = TopologicalSorter()
+    within = [c for c in thellade.claims if ontology().predicate(c.predicate).name == "located_in"]
+    for claim in within:
+        places.add(claim.subject, claim.object)
+    order = [place.name for place in places.static_order()]
+    assert order.index("Kanda Isles") < order.index("Kanda")

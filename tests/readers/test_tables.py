@@ -167,3 +167,18 @@ def test_json_lines_and_arrays():
     assert lines.statements == Read(json.dumps(rows, indent=1), "c.json").statements == expected
     assert lines.claims[-1].known_by == (Ref("Kib, the Old"),)
     assert [remark.place for remark in lines.skipped] == ["line 3", "line 4"]
+
+
+def test_totals_and_error_values_are_not_lore():
+    read = Read("name,age\nAl,40\nBo,#REF!\nTotal,40", "c.csv")
+    assert read.statements == [("Al", "age", "40")]
+    assert sorted(remark.place for remark in read.skipped) == ["row 3", "row 4"]
+
+
+def test_a_header_alone_is_reported():
+    assert "no rows" in Read(HEAD, "c.csv").remarks[0].reason
+
+
+def test_quotes_that_never_pair_up_are_refused():
+    with pytest.raises(Invalid, match="do not pair up"):
+        Read("name,b\n" + 'x","y\n' * 10_000, "c.csv")

@@ -9,6 +9,7 @@ import re
 _PLACEHOLDERS = frozenset(
     ["none", "null", "unknown", "n/a", "#n/a", "nan", "tbd", "?", "??", "???", "-", "--", "–", "—"]
 )
+_PLACEHOLDERS |= {"#ref!", "#value!", "#name?", "#div/0!", "#num!", "#null!"}
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _WHOLE_NUMBER = re.compile(r"(-?\d+)\.00?")
 

@@ -23,6 +23,7 @@ _STRAY_BYTES = {
 }
 # Western text has an accent here and there. Whole words of them are some other alphabet.
 _FOREIGN_WORD = re.compile("[\udc80-\udcff]{5}")
+_JSON = json.JSONDecoder(strict=False)
 _CONTROL = re.compile("[\0-\x08]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -50,7 +51,7 @@ def parse_json(text: str) -> Any:
     if text.count(",") + text.count("[") > MAX_JSON_VALUES:
         raise Undecodable(f"the JSON has over {MAX_JSON_VALUES:,} values. Import it in parts.")
     try:
-        return _storable(json.loads(text, strict=False), MAX_JSON_DEPTH)
+        return _storable(_JSON.decode(text), MAX_JSON_DEPTH)
     except json.JSONDecodeError as error:
         line = f"line {error.lineno}, " if "\n" in text else ""
         raise Undecodable(

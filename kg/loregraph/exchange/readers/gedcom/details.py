@@ -38,8 +38,11 @@ def value_of(node: Node, records: Records) -> str:
         is_note = node.tag in (*NOTE_TAGS, "TEXT")
         return node.value.replace("@@", "@").strip() if is_note else node.words
     record = records.get(node.pointer)
-    if record is None or record.tag == "FAM":
-        return ""
+    return label_of(record) if record else ""
+
+
+def label_of(record: Node) -> str:
+    """A person's name, a source's title, or a note's text."""
     name = " ".join(record.text("NAME").replace("/", " ").split())
     return name or record.text("TITL", "ABBR") or record.value.replace("@@", "@").strip()
 

@@ -21,6 +21,8 @@ class _Family:
     record: Node
     partners: dict[str, str] = field(default_factory=dict)
     """HUSB or WIFE, by the person's id."""
+    by_birth: dict[str, str] = field(default_factory=dict)
+    """What each partner is to a child born to them, by the person's id."""
     children: dict[str, list[Node]] = field(default_factory=lambda: defaultdict(list))
     """The lines that link each child to it."""
 
@@ -30,6 +32,7 @@ def read(source: Source, records: Records, people: Mapping[str, Ref]) -> Iterato
     yield from _link(source, records, people, families)
     first_parents: dict[tuple[str, str], str] = {}
     for family in families.values():
+        family.by_birth = _birth_relations(family, records)
         secret = is_private(family.record) or None
         notes = "\n".join(describe(family.record, records, leaving=("HUSB", "WIFE", "CHIL")))
         couple = [people[key] for key in family.partners]
@@ -104,13 +107,17 @@ def _relation(family: _Family, records: Records, child: str, parent: str) -> str
                 pedigree = "adopted" if adopts else ""
     if pedigree not in _BY_BIRTH:
         return _UPBRINGING.get(pedigree, "raised_by")
+    return family.by_birth[parent]
+
+
+def _birth_relations(family: _Family, records: Records) -> dict[str, str]:
     roles = {
         key: _ROLE_BY_SEX.get(records[key].text("SEX").upper()[:1], written)
         for key, written in family.partners.items()
     }
     if len(set(roles.values())) < len(roles):
-        return "has_parent"
-    return "has_father" if roles[parent] == "HUSB" else "has_mother"
+        return dict.fromkeys(roles, "has_parent")
+    return {key: "has_father" if role == "HUSB" else "has_mother" for key, role in roles.items()}
 
 
 def _said(link: Node, tag: str) -> str:

@@ -10,7 +10,7 @@ from loregraph.exchange.rows import Remark
 MAX_LEVEL = 30
 MAX_STRAY_LINES = 1_000
 
-_LINE = re.compile(r"\s*+([0-9]{1,2})[ \t]++(?:@([^@]++)@[ \t]++)?([A-Za-z_]\w*+)(?:[ \t](.*))?")
+_LINE = re.compile(r"\s*+([0-9]{1,2})\s++(?:@([^@]++)@\s++)?([A-Za-z_]\w*+)(?:\s(.*))?")
 _CHARSET = re.compile(rb"[\r\n]\s*1 +CHAR +(\w+)")
 _ENCODINGS = {b"ANSEL": "ansel", b"IBMPC": "cp437", b"MACINTOSH": "mac_roman", b"ANSI": "cp1252"}
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from loregraph.exchange.readers.gedcom import families, people
-from loregraph.exchange.readers.gedcom.details import NOTE_TAGS, value_of
+from loregraph.exchange.readers.gedcom.details import NOTE_TAGS, Records, label_of, value_of
 from loregraph.exchange.readers.gedcom.records import Node, parse
 from loregraph.exchange.readers.source import Source
 from loregraph.exchange.rows import DocumentRow, Row
@@ -30,24 +30,30 @@ def read(source: Source) -> Iterator[Row]:
             "or add that line if it is whole.",
             f"the record on {nodes[-1].place}",
         )
+    # A shared record is written out wherever it is pointed at, so it unpacks as a zip does.
+    sizes = {key: len(label_of(record)) for key, record in records.items()}
+    pointers = [node for node in _descendants(records) if node.pointer]
+    source.allowance.spend(sum(sizes.get(node.pointer or "", 0) for node in pointers), source.name)
     for key, ref in refs.items():
         yield from people.read(source, records[key], ref, records)
     yield from families.read(source, records, refs)
-    yield from _loose_notes(source, records)
+    yield from _loose_notes(source, records, {node.pointer for node in pointers})
     yield from remarks
     for tag, count in Counter(node.tag for node in nodes if node.tag not in _READ).items():
         yield source.skipped("", f"{tag} records are not imported: {count:,}.")
 
 
-def _loose_notes(source: Source, records: dict[str, Node]) -> Iterator[DocumentRow]:
-    """Shared notes that no person or family points at."""
+def _descendants(records: Records) -> Iterator[Node]:
+    """Every line of the people and the families."""
     pending = [record for record in records.values() if record.tag in ("INDI", "FAM")]
-    used = set()
     while pending:
         node = pending.pop()
         pending += node.children
-        if node.tag in NOTE_TAGS:
-            used.add(node.pointer)
+        yield node
+
+
+def _loose_notes(source: Source, records: Records, used: set[str | None]) -> Iterator[DocumentRow]:
+    """Shared notes that no person or family points at."""
     for key, note in records.items():
         if note.tag in NOTE_TAGS and key not in used and (text := value_of(note, records)):
             yield DocumentRow(source.name, note.place, key, f"Note {key}", text)

@@ -62,7 +62,12 @@ def parse(source: Source, path: str) -> Note:
     matter = front_matter.split(prose.text_of(source))
     unfenced, fenced_prose = remove_fences(matter.body)
     commented = take_comments(unfenced)
-    fields = [Field(name, value) for name, values in matter.fields.items() for value in values]
+    fields = []
+    for name, written in matter.fields.items():
+        for value in map(take_comments, written):
+            commented.comments.extend(value.comments)
+            if value.text.strip():
+                fields.append(Field(name, value.text.strip()))
     body = _take_fields(commented.text, fields, secret=False)
     for comment in commented.comments:
         _take_fields(comment, fields, secret=True)

@@ -1,7 +1,6 @@
 """What a table's headings mean."""
 
 import re
-from collections.abc import Iterable
 from functools import lru_cache
 from typing import Literal
 
@@ -41,7 +40,8 @@ def column_name(heading: str) -> str:
     return _SYNONYMS.get(name, name)
 
 
-def form_of(headings: Iterable[str]) -> Form | None:
+@lru_cache(maxsize=64)
+def form_of(headings: tuple[str, ...]) -> Form | None:
     names = {column_name(heading.strip()) for heading in headings}
     if "predicate" in names and names & {"subject", "subject_key"}:
         return "long"

@@ -11,6 +11,7 @@ from loregraph.exchange.rows import Remark, Row
 MAX_CELL = 1_000_000
 MAX_LINES_IN_ROW = 5_000
 MAX_BROKEN_ROWS = 1_000
+MAX_LINES_READ_AGAIN = 500_000
 
 _SEPARATORS = ",;\t|"
 
@@ -20,9 +21,9 @@ csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
 def recognises(source: Source) -> bool:
     """Whether its very first line is a header. Prose can say "name" between two commas."""
     first = next(iter(source.opening.splitlines()), "")
-    if any(form_of(_cells(first, separator)) == "long" for separator in _SEPARATORS):
+    if any(form_of(tuple(_cells(first, separator))) == "long" for separator in _SEPARATORS):
         return True
-    return "\t" in first.strip() and form_of(_cells(first, "\t")) is not None
+    return "\t" in first.strip() and form_of(tuple(_cells(first, "\t"))) is not None
 
 
 def read(source: Source) -> Iterator[Row]:
@@ -66,7 +67,7 @@ def _rows(
 ) -> Iterator[grid.Line]:
     feed = _Feed(lines)
     parser = csv.reader(feed, delimiter=separator, skipinitialspace=True, strict=True)
-    number = 0
+    number = read_again = 0
     while feed.position < len(lines):
         feed.row_start = feed.position
         number += 1
@@ -74,7 +75,11 @@ def _rows(
             yield number, next(parser)
         except csv.Error:
             line = lines[feed.row_start]
+            read_again += feed.position - feed.row_start - 1
             feed.position = feed.row_start + 1
+            if read_again > MAX_LINES_READ_AGAIN:
+                reason = "its quotation marks do not pair up. Export it again as CSV."
+                raise source.invalid(reason, f"row {number}") from None
             if len(line) > MAX_CELL:
                 reason = f"A cell holds over {MAX_CELL:,} characters. Import that text as a file."
             elif line.count('"') % 2:

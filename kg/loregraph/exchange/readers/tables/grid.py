@@ -16,7 +16,7 @@ Line = tuple[int, list[str]]
 
 def find_header(rows: list[list[str]]) -> int | None:
     """The index of the first row that reads as a header. A lone `Name` may be a title."""
-    headers = [index for index, cells in enumerate(rows) if form_of(cells)]
+    headers = [index for index, cells in enumerate(rows) if form_of(tuple(cells))]
     several = (index for index in headers if sum(bool(c.strip()) for c in rows[index]) > 1)
     return next(chain(several, headers), None)
 
@@ -35,9 +35,11 @@ def read(source: Source, lines: Iterable[Line], sheet: str = "") -> Iterator[Row
         if not cells[0].lower().startswith("sep="):
             yield source.skipped(f"{prefix}row {number}", "It is above the header.")
     header = [" ".join(cell.split()) for cell in top[at][1]]
+    if len(top) == at + 1 < HEADER_WITHIN:
+        yield source.doubt(f"{prefix}row {top[at][0]}", "There are no rows under this header.")
     remarks: list[Remark] = []
     records = _records(source, header, chain(top[at + 1 :], filled), prefix, remarks)
-    if form_of(header) == "long":
+    if form_of(tuple(header)) == "long":
         yield from long_form.read(source, records)
     else:
         yield from wide_form.read(source, records, sheet)
@@ -57,7 +59,9 @@ def _records(
             reason = "It has more cells than the header. Quote a cell that holds the separator."
             remarks.append(source.skipped(place, reason))
             continue
-        for index in sorted(index for index in unnamed if index < len(cells) and cells[index]):
+        for index in (
+            [i for i, cell in enumerate(cells) if cell and i in unnamed] if unnamed else ()
+        ):
             unnamed.remove(index)
             reason = f"Column {index + 1} has no heading, so it is not read. Give it one."
             remarks.append(source.skipped(place, reason))

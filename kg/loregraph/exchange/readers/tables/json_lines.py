@@ -19,7 +19,7 @@ def read(source: Source) -> Iterator[Row]:
     records: dict[Form, list[Record]] = {"long": [], "wide": []}
     remarks: list[Remark] = []
     for place, value in _values(source):
-        if isinstance(value, dict) and (form := form_of(value)):
+        if isinstance(value, dict) and (form := form_of(tuple(value))):
             cells = [(key.strip(), _cell(item)) for key, item in value.items()]
             records[form].append((place, [(key, cell) for key, cell in cells if key and cell]))
             continue
@@ -58,7 +58,7 @@ def _cell(value: Any) -> str:
     if value is None:
         return ""
     if isinstance(value, str):
-        return value.strip()
+        return value.replace("\0", "").strip()
     if isinstance(value, list):
         return Items.of([_cell(item) for item in value])
     return json.dumps(value, ensure_ascii=False)

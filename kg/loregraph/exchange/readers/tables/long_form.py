@@ -8,6 +8,7 @@ from loregraph.exchange.readers.source import Source
 from loregraph.exchange.readers.tables.columns import Items, Record, column_name, items_in
 from loregraph.exchange.readers.words import truth_named, yes_or_no
 from loregraph.exchange.rows import ClaimRow, Ref, Row, TruthName
+from loregraph.lore.names import text_key
 
 COLUMNS = frozenset(
     [
@@ -141,7 +142,8 @@ def _share(cell: str | None) -> float | None:
     if cell is None:
         return None
     try:
-        share = float(cell.removesuffix("%").replace(",", ".")) / (100 if "%" in cell else 1)
+        number = text_key(cell).replace(",", ".")
+        share = float(number.removesuffix("%")) / (100 if "%" in number else 1)
     except ValueError:
         share = -1
     if not 0 <= share <= 1:

@@ -21,6 +21,8 @@ from loregraph.exchange.rows import ClaimRow, Ref, Row, TruthName
 from loregraph.lore.names import text_key
 from loregraph.lore.ontology import Predicate
 
+_TOTALS = ("total", "totals", "total:", "grand total")
+
 
 @dataclass(slots=True)
 class _Member:
@@ -42,6 +44,8 @@ def read(source: Source, records: Iterable[Record], sheet: str = "") -> Iterator
             members.append(_member(place, pairs, sheet_type))
         except UnreadableRow as fault:
             yield source.skipped(place, str(fault))
+    if members and not members[-1].ref.key and text_key(members[-1].ref.name) in _TOTALS:
+        yield source.skipped(members.pop().place, "It is a row of totals.")
     cast = _Cast(members)
     first_places: dict[str, str] = {}
     for member in members:
@@ -79,7 +83,7 @@ def _member(place: str, pairs: list[tuple[str, str]], sheet_type: str | None) ->
         else:
             member.fields[ENTITY_FIELDS[column]].append(cell_text(cell))
     given = [names[c] for c in NAME_COLUMNS if c in names and (key or not is_placeholder(names[c]))]
-    if not given and not key:
+    if not key and not "".join(given).strip("`-=*_ "):
         raise UnreadableRow("It has no name. Fill that in.")
     name, *others = [" ".join(cell_text(cell).split()) for cell in given] or [""]
     member.fields["aliases"] += others
