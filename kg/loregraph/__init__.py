@@ -1,1 +1,63 @@
-"""The canon keeper for invented worlds."""
+"""The canon keeper for invented worlds. The names here are the whole public interface."""
+
+from loregraph.canon.claim_filter import ClaimFilter
+from loregraph.canon.conflicts import ConflictFilter
+from loregraph.errors import (
+    BadQuery,
+    Invalid,
+    LoreError,
+    NotFound,
+    Refused,
+    Stale,
+    TooLarge,
+    Unavailable,
+)
+from loregraph.library import Library
+from loregraph.lore.calendar import Calendar
+from loregraph.lore.claim import Claim, ClaimDraft, ClaimPatch, Source
+from loregraph.lore.conflict import Choice, Conflict, ConflictDraft, Contradiction, Violation
+from loregraph.lore.document import Chunking, Document, DocumentDraft, DocumentPatch, MentionDraft
+from loregraph.lore.entity import Entity, EntityDraft, EntityPatch
+from loregraph.lore.world import WorldDraft, WorldPatch
+from loregraph.settings import Settings
+from loregraph.world import World
+
+open = Library
+"""`loregraph.open(path)` opens or makes a data folder; with no path, a temporary one."""
+
+__all__ = [
+    "BadQuery",
+    "Calendar",
+    "Choice",
+    "Chunking",
+    "Claim",
+    "ClaimDraft",
+    "ClaimFilter",
+    "ClaimPatch",
+    "Conflict",
+    "ConflictDraft",
+    "ConflictFilter",
+    "Contradiction",
+    "Document",
+    "DocumentDraft",
+    "DocumentPatch",
+    "Entity",
+    "EntityDraft",
+    "EntityPatch",
+    "Invalid",
+    "Library",
+    "LoreError",
+    "MentionDraft",
+    "NotFound",
+    "Refused",
+    "Settings",
+    "Source",
+    "Stale",
+    "TooLarge",
+    "Unavailable",
+    "Violation",
+    "World",
+    "WorldDraft",
+    "WorldPatch",
+    "open",
+]

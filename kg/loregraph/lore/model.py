@@ -1,12 +1,24 @@
 """What every value and every stored thing has in common."""
 
-from datetime import datetime
-from typing import Annotated, Any, Self
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Annotated, Any, Generic, Self, TypeVar
 from uuid import uuid4
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, WithJsonSchema
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    WithJsonSchema,
+)
 
 MAX_TEXT = 20_000_000
+MAX_PROSE = 1_000_000
 UUID_PATTERN = r"^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$"
 
 Id = Annotated[
@@ -15,8 +27,35 @@ Id = Annotated[
     WithJsonSchema({"type": "string", "format": "uuid"}),
 ]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
-Prose = Annotated[str, StringConstraints(max_length=1_000_000)]
+Prose = Annotated[str, StringConstraints(max_length=MAX_PROSE)]
 Share = Annotated[float, Field(ge=0, le=1)]
+When = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=200),
+    Field(coerce_numbers_to_str=True),
+]
+"""A story date, as typed."""
+
+
+def _with_plus(value: object) -> object:
+    """The + of a UTC offset arrives as a space from a URL that was not escaped."""
+    return (
+        re.sub(r"(:\d\d(?:\.\d+)?) (?=\d\d:?\d\d$)", r"\1+", value)
+        if isinstance(value, str)
+        else value
+    )
+
+
+def zoned(moment: datetime) -> datetime:
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+Instant = Annotated[datetime, BeforeValidator(_with_plus), AfterValidator(zoned)]
+"""A moment of record time. With no offset, it is in UTC."""
+
+T = TypeVar("T")
+V = TypeVar("V", bound="Value")
+R = TypeVar("R", bound="Record")
 
 
 def new_id() -> str:
@@ -54,3 +93,52 @@ class Record(Value):
     def gone(self) -> bool:
         """Whether it has been deleted, and now lives in history alone."""
         return False
+
+
+class Removable(Record):
+    """A record that deletion hides but does not erase."""
+
+    deleted: bool = False
+
+    @property
+    def gone(self) -> bool:
+        return self.deleted
+
+
+class Patch(Value):
+    """The fields to change. One left out stays; null clears a field that can be empty."""
+
+    def applied_to(self, value: V) -> V:
+        fields = type(value).model_fields
+        given = {name: getattr(self, name) for name in self.model_fields_set if name in fields}
+        changes = {
+            name: new
+            for name, new in given.items()
+            if new is not None or fields[name].default is None
+        }
+        return value.but(**changes)
+
+
+@dataclass(frozen=True)
+class Page(Generic[T]):
+    """Part of a list, and the length of the whole."""
+
+    items: list[T]
+    total: int
+
+    @classmethod
+    def of(cls, whole: list[T], skip: int, limit: int) -> "Page[T]":
+        return cls(whole[skip : skip + limit], len(whole))
+
+    def __iter__(self) -> Iterator[T]:
+        return iter(self.items)
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+
+class Found(Value, Generic[T]):
+    """The answer to a search by name."""
+
+    total: int
+    results: list[T]

@@ -21,6 +21,8 @@ class Predicate:
     takes: Takes = "anything"
     """Its kind of object. A date if it is under `lore:date`; nothing if it is yes/no."""
     aliases: Names = frozenset()
+    reads: str = ""
+    """The words between subject and object when a claim is written out; by default the label."""
     phrases: Names = frozenset()
     """How prose says it between subject and object: "was born in"."""
     parents: Names = frozenset()
@@ -49,6 +51,16 @@ class Predicate:
     asymmetric: bool = False
     domain: Names = frozenset()
     range: Names = frozenset()
+
+    @property
+    def all_limits(self) -> frozenset[tuple[str | None, int]]:
+        """Its limits, where being single-valued is a limit of one for every subject."""
+        return self.limits | {(None, 1)} if self.single_valued else self.limits
+
+    @property
+    def sought_by_object(self) -> bool:
+        """Whether a rule looks up its statements by their object alone."""
+        return self.inverse_functional or self.object_is_older or self.object_is_parent
 
 
 @dataclass(frozen=True)
@@ -90,6 +102,25 @@ class Ontology:
                 found.add(name)
                 pending.extend(self.classes[name].parents if name in self.classes else ())
         return frozenset(found)
+
+    @cached_property
+    def births(self) -> Names:
+        return frozenset(p.name for p in self.predicates.values() if p.starts_life)
+
+    @cached_property
+    def deaths(self) -> Names:
+        return frozenset(p.name for p in self.predicates.values() if p.ends_life)
+
+    @cached_property
+    def sought_by_subject(self) -> Names:
+        """The predicates whose statements a rule looks up by their subject alone."""
+        names: set[str] = set()
+        for p in self.predicates.values():
+            partners = p.incompatible_with | p.ends | p.before
+            bears_on_life = p.starts_life or p.ends_life or p.within_lifespan
+            if partners or p.all_limits or bears_on_life or p.object_is_older or p.object_is_parent:
+                names |= {p.name, *partners}
+        return frozenset(names)
 
     @cached_property
     def _predicate_spellings(self) -> dict[str, Predicate]:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable
 from datetime import datetime
+from functools import lru_cache
 from typing import NewType
 from urllib.parse import quote
 
@@ -33,6 +34,11 @@ def _escape(name: str) -> str:
     return _UNSAFE.sub(lambda m: quote(m[0], safe="", errors="replace").replace(".", "%2E"), name)
 
 
+@lru_cache(maxsize=4096)
+def _named(namespace: str, name: str) -> Term:
+    return Term(f"<{namespace}{_escape(name)}>")
+
+
 class Namespace:
     """`LG.state` or `LORE["died_in"]`: a term in one of the known namespaces."""
 
@@ -40,7 +46,7 @@ class Namespace:
         self._iri = PREFIXES[prefix]
 
     def __getitem__(self, name: str) -> Term:
-        return Term(f"<{self._iri}{_escape(name)}>")
+        return _named(self._iri, name)
 
     def __getattr__(self, name: str) -> Term:
         term = self.__dict__[name] = self[name]

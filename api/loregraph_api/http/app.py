@@ -1,0 +1,64 @@
+"""The HTTP application."""
+
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi.middleware.cors import CORSMiddleware
+
+from loregraph import Library
+from loregraph_api.http import (
+    claims,
+    conflicts,
+    documents,
+    entities,
+    files,
+    ontology,
+    prompts,
+    prose,
+    retrieval,
+    snippets,
+    sparql,
+    worlds,
+)
+from loregraph_api.http.errors import RESPONSES, handle_errors
+
+# A request is matched against each route in turn, so the busiest come first.
+_IN_A_WORLD = (
+    *(claims, retrieval, prompts, entities, conflicts, documents, snippets),
+    *(prose, sparql, ontology, files),
+)
+
+
+def create_app(library: Library, cors_origins: Sequence[str] = ()) -> FastAPI:
+    """Serve a library, which stays the caller's to close."""
+    app = FastAPI(
+        title="loregraph",
+        summary="The canon keeper for invented worlds.",
+        version=version("loregraph"),
+        responses=RESPONSES,
+        redoc_url=None,
+    )
+    app.state.library = library
+    handle_errors(app)
+    if cors_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=list(cors_origins),
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=["X-Total-Count", "ETag"],
+        )
+
+    @app.get("/health", tags=["Server"])
+    async def health() -> dict[str, str]:
+        return {"status": "healthy"}
+
+    @app.get("/", tags=["Server"])
+    async def root() -> dict[str, str]:
+        return {"status": "ok", "name": "loregraph", "version": app.version, "docs": "/docs"}
+
+    for module in _IN_A_WORLD:
+        app.include_router(module.router, prefix="/worlds/{world_id}")
+    app.include_router(worlds.router)
+    return app

@@ -1,0 +1,112 @@
+"""Claims."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Response
+from pydantic import Field
+
+from loregraph import Claim, ClaimDraft, ClaimFilter, ClaimPatch
+from loregraph.lore.claim import ClaimRevision, WrittenClaim
+from loregraph.lore.model import Instant, Page, Value
+from loregraph_api.http.wiring import DryRun, Message, OpenWorld, Paged, Paging, Staging, listed
+
+router = APIRouter(prefix="/claims", tags=["Claims"])
+
+_TRIED: dict[int | str, dict[str, Any]] = {
+    200: {"model": WrittenClaim, "description": "A dry run: nothing was stored."}
+}
+_STAGED: dict[int | str, dict[str, Any]] = {
+    202: {"model": WrittenClaim, "description": "Stored as staged, to wait on its conflicts."}
+}
+
+
+class Batch(Value):
+    claims: Annotated[list[ClaimDraft], Field(max_length=10_000)]
+
+
+class ClaimQuery(ClaimFilter, Paging):
+    pass
+
+
+def _answer(claim: WrittenClaim, response: Response, dry_run: bool = False) -> WrittenClaim:
+    if dry_run or claim.state == "staged":
+        response.status_code = 200 if dry_run else 202
+    return claim
+
+
+@router.post("", status_code=201, responses=_TRIED | _STAGED)
+def create_claim(
+    world: OpenWorld,
+    draft: ClaimDraft,
+    response: Response,
+    on_conflict: Staging = "reject",
+    dry_run: DryRun = False,
+) -> WrittenClaim:
+    """Add a claim, unless it contradicts canon."""
+    claim = world.claims.add(draft, on_conflict=on_conflict, dry_run=dry_run)
+    return _answer(claim, response, dry_run)
+
+
+@router.get("")
+def list_claims(
+    world: OpenWorld, query: Annotated[ClaimQuery, Query()], response: Response
+) -> list[Claim]:
+    return listed(world.claims.page(query, **query.window), response)
+
+
+@router.post(
+    "/batch", status_code=201, responses={200: _TRIED[200] | {"model": list[WrittenClaim]}}
+)
+def create_claims(
+    world: OpenWorld,
+    batch: Batch,
+    response: Response,
+    on_conflict: Staging = "reject",
+    dry_run: DryRun = False,
+) -> list[WrittenClaim]:
+    """Add claims in one write: all or none, or with `stage`, each on its own."""
+    response.status_code = 200 if dry_run else 201
+    return world.claims.add_all(batch.claims, on_conflict=on_conflict, dry_run=dry_run)
+
+
+@router.get("/{claim_id}")
+def get_claim(world: OpenWorld, claim_id: str, as_of: Instant | None = None) -> Claim:
+    return world.claims.get(claim_id, as_of=as_of)
+
+
+@router.patch("/{claim_id}", responses=_STAGED)
+def update_claim(
+    world: OpenWorld,
+    claim_id: str,
+    patch: ClaimPatch,
+    response: Response,
+    on_conflict: Staging = "reject",
+    dry_run: DryRun = False,
+) -> WrittenClaim:
+    """Change anything but the subject, predicate and object, through the gate."""
+    claim = world.claims.update(claim_id, patch, on_conflict=on_conflict, dry_run=dry_run)
+    return _answer(claim, response, dry_run) if on_conflict == "stage" else claim
+
+
+@router.delete("/{claim_id}")
+def delete_claim(world: OpenWorld, claim_id: str) -> Message:
+    """Delete a claim. It stays in history, and can be restored."""
+    world.claims.delete(claim_id)
+    return Message(message="Claim deleted")
+
+
+@router.post("/{claim_id}/restore", responses=_STAGED)
+def restore_claim(
+    world: OpenWorld, claim_id: str, response: Response, on_conflict: Staging = "reject"
+) -> WrittenClaim:
+    """Undo a claim's deletion, through the gate."""
+    claim = world.claims.restore(claim_id, on_conflict=on_conflict)
+    return _answer(claim, response) if on_conflict == "stage" else claim
+
+
+@router.get("/{claim_id}/history")
+def claim_history(
+    world: OpenWorld, claim_id: str, paging: Paged, response: Response
+) -> list[ClaimRevision]:
+    """Every revision of a claim, deleted or not, oldest first."""
+    return listed(Page.of(world.claims.history(claim_id), **paging.window), response)

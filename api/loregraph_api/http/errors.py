@@ -1,0 +1,81 @@
+"""The one place where the library's errors become HTTP statuses."""
+
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel
+
+from loregraph import (
+    BadQuery,
+    Contradiction,
+    Invalid,
+    LoreError,
+    NotFound,
+    Refused,
+    Stale,
+    TooLarge,
+    Unavailable,
+    Violation,
+)
+
+STATUSES: dict[type[LoreError], int] = {
+    BadQuery: 400,
+    NotFound: 404,
+    Refused: 409,
+    Stale: 412,
+    TooLarge: 413,
+    Invalid: 422,
+    Unavailable: 503,
+}
+
+
+class Mistake(BaseModel):
+    """One fault in a malformed request."""
+
+    type: str
+    loc: list[str | int]
+    msg: str
+
+
+class Problem(BaseModel):
+    detail: str | list[Mistake]
+    """A sentence with the cause and the remedy, or the faults of a malformed request."""
+    violations: list[Violation] | None = None
+
+
+RESPONSES: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": Problem, "description": "The request is refused, and nothing has changed."},
+    "5XX": {"model": Problem, "description": "Something needed is busy or out of reach."},
+}
+
+
+def status_of(error: LoreError) -> int:
+    return next((STATUSES[kind] for kind in type(error).__mro__ if kind in STATUSES), 422)
+
+
+def handle_errors(app: FastAPI) -> None:
+    @app.exception_handler(LoreError)
+    async def refused(request: Request, error: LoreError) -> JSONResponse:
+        body: dict[str, Any] = {"detail": _encodable(str(error))}
+        if isinstance(error, Contradiction):
+            body["violations"] = [v.model_dump(mode="json") for v in error.violations]
+        return JSONResponse(body, status_of(error))
+
+    @app.exception_handler(RequestValidationError)
+    async def malformed(request: Request, error: RequestValidationError) -> JSONResponse:
+        # The input is not echoed: it can be huge, or be something that JSON cannot hold.
+        mistakes = [
+            {
+                "type": mistake["type"],
+                "loc": [_encodable(at) if isinstance(at, str) else at for at in mistake["loc"]],
+                "msg": _encodable(mistake["msg"]),
+            }
+            for mistake in error.errors()[:100]
+        ]
+        return JSONResponse({"detail": mistakes}, 422)
+
+
+def _encodable(text: str) -> str:
+    return text.encode(errors="replace").decode()

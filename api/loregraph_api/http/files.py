@@ -1,0 +1,5 @@
+"""Imports and exports."""
+
+from fastapi import APIRouter
+
+router = APIRouter(tags=["Files"])

@@ -1,0 +1,5 @@
+"""Retrieval, and who knows what."""
+
+from fastapi import APIRouter
+
+router = APIRouter(tags=["Retrieval"])

@@ -1,0 +1,45 @@
+"""Snippets and their mentions."""
+
+from fastapi import APIRouter, Response
+
+from loregraph import MentionDraft
+from loregraph.canon.snippets import LIKELY
+from loregraph.lore.document import Mention, SnippetDetail
+from loregraph.lore.model import Share, Value
+from loregraph_api.http.wiring import OpenWorld, Paged, listed
+
+router = APIRouter(prefix="/snippets/{snippet_id}", tags=["Snippets"])
+
+
+class AutoLink(Value):
+    confidence_threshold: Share = LIKELY
+    overwrite: bool = False
+    """Remove the snippet's mentions first, those made by hand too."""
+
+
+@router.get("")
+def get_snippet(world: OpenWorld, snippet_id: str) -> SnippetDetail:
+    return world.snippets.get(snippet_id)
+
+
+@router.post("/mentions", status_code=201)
+def create_mention(world: OpenWorld, snippet_id: str, draft: MentionDraft) -> Mention:
+    return world.snippets.add_mention(snippet_id, draft)
+
+
+@router.get("/mentions")
+def list_mentions(
+    world: OpenWorld, snippet_id: str, paging: Paged, response: Response
+) -> list[Mention]:
+    return listed(world.snippets.mentions(snippet_id, **paging.window), response)
+
+
+@router.delete("/mentions/{mention_id}", status_code=204)
+def delete_mention(world: OpenWorld, snippet_id: str, mention_id: str) -> None:
+    world.snippets.delete_mention(snippet_id, mention_id)
+
+
+@router.post("/auto-link")
+def auto_link(world: OpenWorld, snippet_id: str, options: AutoLink | None = None) -> list[Mention]:
+    """Find the entities that a snippet names, and return all its mentions."""
+    return world.snippets.auto_link(snippet_id, **(options or AutoLink()).model_dump())

@@ -1,0 +1,75 @@
+"""Worlds, their calendars and their audits."""
+
+from fastapi import APIRouter, Response
+
+from loregraph import Calendar, WorldDraft, WorldPatch
+from loregraph.canon.calendars import CalendarChange
+from loregraph.lore.conflict import Audit
+from loregraph.lore.world import Activity, WorldInfo
+from loregraph_api.http.wiring import (
+    DryRun,
+    Message,
+    OpenLibrary,
+    OpenWorld,
+    Paged,
+    Staging,
+    listed,
+)
+
+router = APIRouter(prefix="/worlds", tags=["Worlds"])
+
+
+@router.post("", status_code=201)
+def create_world(library: OpenLibrary, draft: WorldDraft) -> WorldInfo:
+    """Make a world, with its own copy of the starter ontology."""
+    return library.create_world(draft).info
+
+
+@router.get("")
+def list_worlds(library: OpenLibrary, paging: Paged, response: Response) -> list[WorldInfo]:
+    return listed(library.worlds(**paging.window), response)
+
+
+@router.get("/{world_id}")
+def get_world(world: OpenWorld) -> WorldInfo:
+    return world.info
+
+
+@router.patch("/{world_id}")
+def update_world(
+    library: OpenLibrary, world: OpenWorld, patch: WorldPatch, on_conflict: Staging = "reject"
+) -> WorldInfo:
+    """Change a world's settings. Switching a rule back on meets the gate."""
+    return library.update_world(world.id, patch, on_conflict=on_conflict)
+
+
+@router.delete("/{world_id}")
+def delete_world(library: OpenLibrary, world: OpenWorld, confirm: str | None = None) -> Message:
+    """Erase a world and its history for good. `confirm` must be its name."""
+    library.delete_world(world.id, confirm=confirm)
+    return Message(message="World deleted")
+
+
+@router.get("/{world_id}/calendar")
+def get_calendar(world: OpenWorld) -> Calendar:
+    return world.calendar
+
+
+@router.put("/{world_id}/calendar")
+def set_calendar(
+    world: OpenWorld, calendar: Calendar, on_conflict: Staging = "reject", dry_run: DryRun = False
+) -> CalendarChange:
+    """Adopt a calendar, and read every stored date by it."""
+    return world.set_calendar(calendar, on_conflict=on_conflict, dry_run=dry_run)
+
+
+@router.post("/{world_id}/audit")
+def audit(world: OpenWorld, open_conflicts: bool = False) -> Audit:
+    """Check the whole of canon against the rules."""
+    return world.audit(open_conflicts=open_conflicts)
+
+
+@router.get("/{world_id}/activity")
+async def get_activity(world: OpenWorld) -> Activity | None:
+    """How far an import or an audit has come, or null if none is running."""
+    return world.activity

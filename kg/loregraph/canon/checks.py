@@ -1,0 +1,82 @@
+"""What a claim must get right by itself, before any rule compares it with another."""
+
+from loregraph.errors import Invalid, NotFound
+from loregraph.ledger.ledger import Ledger
+from loregraph.ledger.view import View
+from loregraph.lore.claim import ClaimDraft, ClaimRecord
+from loregraph.lore.conflict import Violation
+from loregraph.lore.dates import NotADate, read_date
+from loregraph.lore.document import Snippet
+from loregraph.lore.names import text_key
+from loregraph.lore.rulebook import Rulebook
+from loregraph.lore.statements import object_text_of
+from loregraph.store.terms import thing
+
+_ENTITY_FIELDS = ("subject_entity_id", "object_entity_id", "claimed_by_entity_id")
+
+
+def check_bounds(claim: ClaimDraft, rulebook: Rulebook) -> None:
+    if not claim.valid_from and not claim.valid_until:
+        return
+    if rulebook.is_timeless(claim.predicate):
+        raise Invalid(
+            f"“{claim.predicate}” is timeless: what it says never changes. "
+            "Leave out valid_from and valid_until."
+        )
+    start = rulebook.day(claim.valid_from, "valid_from") if claim.valid_from else None
+    end = rulebook.day(claim.valid_until, "valid_until") if claim.valid_until else None
+    if start is not None and end is not None and start >= end:
+        raise Invalid(
+            f"The claim would never hold: valid_until ({claim.valid_until}) is the first date on "
+            f"which it no longer does, so it must come after valid_from ({claim.valid_from})."
+        )
+
+
+def check_answer(claim: ClaimDraft, rulebook: Rulebook) -> None:
+    """A yes/no predicate has no object, so "no" there would be stored as a yes."""
+    yes_or_no = rulebook.ontology.predicate(claim.predicate).takes == "nothing"
+    if yes_or_no and text_key(claim.object_text or "") in ("no", "false"):
+        raise Invalid(
+            f"“{claim.predicate}” takes no object. To say that it does not hold, leave out "
+            "object_text and set truth_status to CANON_FALSE."
+        )
+
+
+def with_references(view: View, claim: ClaimRecord) -> ClaimRecord:
+    """The claim with merged entities replaced by their survivors. Each id must be known."""
+    given = {name: id for name in _ENTITY_FIELDS if (id := getattr(claim, name))}
+    entities = {name: view.entity(id) for name, id in given.items()}
+    changes = {name: e.id for name, e in entities.items() if e.id != given[name]}
+    if claim.snippet_id:
+        view.one(Snippet, claim.snippet_id)
+    if claim.subject_entity_id and not claim.canon_ref_entity_version_id:
+        changes["canon_ref_entity_version_id"] = entities["subject_entity_id"].version_id
+    return claim.but(**changes) if changes else claim
+
+
+def check_version(ledger: Ledger, version_id: str | None) -> None:
+    pattern = (
+        f"GRAPH {ledger.graphs.history} {{ {thing(version_id or '')} prov:specializationOf ?e }}"
+    )
+    if version_id and not ledger.store.select(f"SELECT ?e {{ {pattern} }}"):
+        raise NotFound(
+            f"Entity version not found: no entity of this world has the version {version_id}. "
+            "Leave it out to use the subject's current one."
+        )
+
+
+def date_warnings(claim: ClaimRecord, rulebook: Rulebook) -> list[Violation]:
+    """A warning if the predicate takes a date and the claim's text is none."""
+    predicate = rulebook.ontology.predicate(claim.predicate)
+    text = object_text_of(claim, predicate)
+    if predicate.takes != "date" or text is None:
+        return []
+    try:
+        read_date(text, rulebook.calendar)
+    except NotADate as error:
+        remedy = "It is kept as text, and no rule reads it as a date."
+        rule = "impossible_date" if error.impossible else "not_a_date"
+        return [
+            Violation(rule=rule, contradiction_reason=str(error), claim_id=claim.id, remedy=remedy)
+        ]
+    return []

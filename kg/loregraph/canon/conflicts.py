@@ -1,0 +1,113 @@
+"""A world's conflicts, and the author's decisions on them."""
+
+from loregraph.canon import choices, staging
+from loregraph.canon.history import survivor
+from loregraph.canon.presenting import conflicts_as_read, open_conflicts_of
+from loregraph.canon.reopening import reopen
+from loregraph.canon.writing import writing
+from loregraph.errors import Invalid, Refused
+from loregraph.ledger.change import Change
+from loregraph.ledger.ledger import Ledger
+from loregraph.lore.claim import ClaimRecord
+from loregraph.lore.conflict import Choice, Conflict, ConflictDraft, ConflictRecord, Status
+from loregraph.lore.model import Id, Name, Page, Value
+from loregraph.store.terms import LG, literal, thing
+
+
+class ConflictFilter(Value):
+    status: Status = "open"
+    entity_id: Id | None = None
+    """The subject or the object of either side."""
+    claim_id: Id | None = None
+    """A claim on either side."""
+    rule: Name | None = None
+
+
+class Conflicts:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+
+    def get(self, id: str) -> Conflict:
+        return conflicts_as_read(self._ledger, [self._ledger.one(ConflictRecord, id)])[0]
+
+    def page(
+        self, wanted: ConflictFilter | None = None, *, skip: int = 0, limit: int = 100
+    ) -> Page[Conflict]:
+        """Conflicts in the order that they opened: by default, those still open."""
+        ledger, wanted = self._ledger, wanted or ConflictFilter()
+        pattern = f"?r lg:involves {thing(wanted.claim_id)} . " if wanted.claim_id else ""
+        pattern += f"?r lg:conflictStatus {LG[wanted.status]} . "
+        pattern += f"?r lg:rule {literal(wanted.rule)} . " if wanted.rule else ""
+        if wanted.entity_id:
+            # This depends on the claims as well as the conflicts, so it is not a list to keep.
+            matches = ledger.page(ConflictRecord, pattern, 0, 2**31).items
+            claims = ledger.get(ClaimRecord, {id for c in matches for id in c.claim_ids})
+            entity_id = survivor(ledger, wanted.entity_id)
+            about = {id for id, claim in claims.items() if entity_id in claim.entity_ids}
+            matches = [conflict for conflict in matches if about & conflict.claim_ids]
+            page = Page.of(matches, skip, limit)
+        else:
+            page = ledger.page(ConflictRecord, pattern, skip, limit)
+        return Page(conflicts_as_read(ledger, page.items), page.total)
+
+    def add(self, draft: ConflictDraft) -> Conflict:
+        """Open a conflict by hand, between two claims that no rule sets at odds."""
+        ids = {draft.claim_id, draft.conflicting_claim_id}
+        if len(ids) == 1:
+            raise Invalid("A claim cannot conflict with itself. Name two different claims.")
+        with writing(self._ledger) as change:
+            for claim in [change.one(ClaimRecord, id) for id in ids]:
+                if claim.state not in ("active", "staged"):
+                    raise Refused(f"Claim {claim.id} is {claim.state}, so it contradicts nothing.")
+            for other in open_conflicts_of(change, ids):
+                if other.claim_ids == ids:
+                    raise Refused(f"These claims are already in the open conflict {other.id}.")
+            conflict = change.create(
+                ConflictRecord,
+                rule="manual",
+                detected_by="manual",
+                claim_id=draft.claim_id,
+                conflicting_claim_ids=(draft.conflicting_claim_id,),
+                contradiction_reason=draft.contradiction_reason or "Marked by the author.",
+                confidence=draft.confidence,
+            )
+        return conflicts_as_read(change, [conflict])[0]
+
+    def resolve(self, id: str, choice: Choice) -> Conflict:
+        """Settle an open conflict, in one write that passes the gate or changes nothing."""
+        with self._ledger.changing() as change:
+            conflict = change.one(ConflictRecord, id)
+            if conflict.status != "open":
+                how = f"resolved as {conflict.choice.resolution}" if conflict.choice else "obsolete"
+                remedy = (
+                    "Reopen it to decide again." if conflict.choice else "It needs no decision."
+                )
+                raise Refused(f"This conflict is already {how}. {remedy}")
+            choice = choices.complete(change, conflict, choice)
+            if choice.resolution == "reject_new":
+                _reject(change, conflict, choice)
+            else:
+                change.put(conflict.but(status="resolved", choice=choice, pending=True))
+                staging.advance(change, conflict.claim_id)
+            staging.settle(change)
+            decided = [c for c in change.written(ConflictRecord) if c.choice and not c.live]
+            staging.uncover(change, decided)
+            for each in decided:
+                change.put(each.but(affected_ids=tuple(change.records)))
+            self._ledger.commit(change)
+        return conflicts_as_read(change, [change.one(ConflictRecord, id)])[0]
+
+    def reopen(self, id: str) -> Conflict:
+        """Undo a conflict's resolution, through the gate."""
+        with writing(self._ledger) as change:
+            reopen(self._ledger, change, change.one(ConflictRecord, id))
+        return conflicts_as_read(change, [change.one(ConflictRecord, id)])[0]
+
+
+def _reject(change: Change, conflict: ConflictRecord, choice: Choice) -> None:
+    """Reject the newcomer. That closes all its conflicts, and voids the choices made in them."""
+    claim = change.one(ClaimRecord, conflict.claim_id)
+    if claim.state != "superseded":
+        change.put(claim.but(state="rejected"))
+    for each in staging.conflicts_of(change, claim.id):
+        change.put(each.undecided("resolved").but(choice=choice))

@@ -1,0 +1,64 @@
+"""Making a world's ledger: a new one, or one that the store already holds."""
+
+from datetime import UTC, datetime
+
+from loregraph.ledger.graphs import CATALOGUE, Graphs
+from loregraph.ledger.kinds import decode
+from loregraph.ledger.ledger import Ledger
+from loregraph.lore.calendar import Calendar
+from loregraph.lore.model import new_id
+from loregraph.lore.ontology import Ontology
+from loregraph.lore.rulebook import Rulebook
+from loregraph.lore.world import (
+    CALENDAR_ID,
+    ONTOLOGY_ID,
+    CalendarRecord,
+    OntologyRecord,
+    WorldDraft,
+    WorldInfo,
+)
+from loregraph.rules.owl import read_ontology, starter
+from loregraph.store.interface import Store
+
+
+def found(store: Store, draft: WorldDraft) -> Ledger:
+    """Store a new world, with the default calendar and its own copy of the starter ontology."""
+    rulebook = Rulebook(read_ontology(starter()), Calendar(), frozenset(draft.disabled_rules))
+    if draft.now:
+        rulebook.day(draft.now, "now")
+    id, now = new_id(), datetime.now(UTC)
+    unborn = WorldInfo(
+        **vars(draft), id=id, world_id=id, created_at=now, updated_at=now, sequence=0
+    )
+    ledger = Ledger(store, unborn, rulebook, clock=0)
+    with ledger.changing() as change:
+        change.create(WorldInfo, id, **vars(draft))
+        change.create(CalendarRecord, CALENDAR_ID, calendar=rulebook.calendar)
+        change.create(OntologyRecord, ONTOLOGY_ID, turtle=starter())
+        ledger.commit(change)
+    return ledger
+
+
+def catalogue(store: Store) -> list[WorldInfo]:
+    """Every world in the store, oldest first."""
+    query = f"""SELECT ?json {{
+        GRAPH {CATALOGUE} {{ ?world lg:clock ?clock }}
+        GRAPH ?history {{ ?world lg:record ?json }} }}"""
+    worlds = [
+        info for (text,) in store.select(query) if isinstance(info := decode(text), WorldInfo)
+    ]
+    return sorted(worlds, key=lambda info: info.sequence)
+
+
+def resume(store: Store, info: WorldInfo) -> Ledger:
+    """The ledger of a stored world."""
+    world = Graphs.of(info.id).world
+    ((clock,),) = store.select(f"SELECT ?t {{ GRAPH {CATALOGUE} {{ {world} lg:clock ?t }} }}")
+    # Records can be read under any rulebook, and the world's own is among them.
+    ledger = Ledger(store, info, Rulebook(Ontology(), Calendar()), int(clock))
+    ledger.rulebook = Rulebook(
+        read_ontology(ledger.one(OntologyRecord, ONTOLOGY_ID).turtle),
+        ledger.one(CalendarRecord, CALENDAR_ID).calendar,
+        frozenset(info.disabled_rules),
+    )
+    return ledger

@@ -1,0 +1,103 @@
+"""Record time: what the ledger held at an earlier moment, and how a claim came to be as it is."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from loregraph.canon.claim_filter import ClaimFilter
+from loregraph.canon.presenting import claim_as_read, flagged
+from loregraph.ledger.ledger import Ledger
+from loregraph.ledger.view import missing
+from loregraph.lore.claim import Claim, ClaimRecord, ClaimRevision, FieldChange
+from loregraph.lore.conflict import ConflictRecord
+from loregraph.lore.entity import Entity
+from loregraph.lore.model import Page, R
+from loregraph.store.terms import LG, RDF, thing
+
+
+def as_of(ledger: Ledger, kind: type[R], ids: Iterable[str], moment: datetime) -> dict[str, R]:
+    """These records as they stood at a moment, less those that had not been made."""
+    current = ledger.get(kind, ids)
+    found = {id: record for id, record in current.items() if record.updated_at <= moment}
+    revised = [id for id, r in current.items() if r.created_at <= moment < r.updated_at]
+    for id, revisions in ledger.revisions(kind, revised).items():
+        found[id] = [record for record in revisions if record.updated_at <= moment][-1]
+    return found
+
+
+def claim_as_of(ledger: Ledger, id: str, moment: datetime) -> Claim:
+    claim = as_of(ledger, ClaimRecord, [id.lower()], moment).get(id.lower())
+    if claim is None or claim.gone:
+        raise missing(ClaimRecord, id)
+    return _as_read_then(ledger, [claim], moment)[0]
+
+
+def claims_as_of(
+    ledger: Ledger, wanted: ClaimFilter, moment: datetime, skip: int, limit: int
+) -> Page[Claim]:
+    if wanted.at:
+        ledger.rulebook.day(wanted.at, "at")
+    # A claim only ever moves by a merge, so it is still with the entity's present survivor.
+    predicate, value = RDF.type, LG.Claim
+    if wanted.entity_id:
+        predicate, value = RDF.subject, thing(survivor(ledger, wanted.entity_id))
+    elif wanted.object_entity_id:
+        predicate, value = RDF.object, thing(survivor(ledger, wanted.object_entity_id))
+    ids = [
+        claim.id
+        for deleted in (False, True)
+        for claim in ledger.find(ClaimRecord, predicate, [value], deleted)
+    ]
+    wanted = following_merges(ledger, wanted, moment)
+    claims = as_of(ledger, ClaimRecord, ids, moment).values()
+    matches = [claim for claim in claims if wanted.admits(claim, ledger.rulebook)]
+    matches.sort(key=lambda claim: claim.sequence)
+    return Page(_as_read_then(ledger, matches[skip : skip + limit], moment), len(matches))
+
+
+def following_merges(
+    ledger: Ledger, wanted: ClaimFilter, moment: datetime | None = None
+) -> ClaimFilter:
+    return wanted.but(
+        entity_id=wanted.entity_id and survivor(ledger, wanted.entity_id, moment),
+        object_entity_id=wanted.object_entity_id
+        and survivor(ledger, wanted.object_entity_id, moment),
+    )
+
+
+def survivor(ledger: Ledger, id: str, moment: datetime | None = None) -> str:
+    """The id that an entity went by at a moment, or goes by now. An unknown id stays as it is."""
+    while (entity := ledger.get(Entity, [id]).get(id)) and entity.merged_into:
+        if moment and entity.updated_at > moment:
+            break
+        id = entity.merged_into
+    return id
+
+
+def revisions_of(ledger: Ledger, id: str) -> list[ClaimRevision]:
+    records = ledger.revisions(ClaimRecord, [id.lower()]).get(id.lower())
+    if not records:
+        raise missing(ClaimRecord, id)
+    revisions: list[ClaimRevision] = []
+    before = records[0].model_dump(mode="json")
+    for number, record in enumerate(records, start=1):
+        after = record.model_dump(mode="json")
+        changes = {
+            name: FieldChange(before=before[name], after=value)
+            for name, value in after.items()
+            if value != before[name] and name != "updated_at"
+        }
+        (claim,) = _as_read_then(ledger, [record], record.updated_at)
+        revisions.append(
+            ClaimRevision(
+                **vars(claim), revision=number, recorded_at=record.updated_at, changes=changes
+            )
+        )
+        before = after
+    return revisions
+
+
+def _as_read_then(ledger: Ledger, claims: Sequence[ClaimRecord], moment: datetime) -> list[Claim]:
+    entities = as_of(ledger, Entity, {id for claim in claims for id in claim.entity_ids}, moment)
+    conflicts = ledger.referring(ConflictRecord, LG.involves, [claim.id for claim in claims])
+    disputed = flagged(as_of(ledger, ConflictRecord, [c.id for c in conflicts], moment).values())
+    return [claim_as_read(ledger, claim, entities, disputed) for claim in claims]

@@ -1,0 +1,72 @@
+"""Folding one entity into another."""
+
+from loregraph.errors import Invalid
+from loregraph.ledger.change import Change
+from loregraph.ledger.ledger import Ledger
+from loregraph.lore.belief import Belief
+from loregraph.lore.claim import ClaimRecord
+from loregraph.lore.document import Mention
+from loregraph.lore.entity import MOST_NAMES, Entity
+from loregraph.lore.model import MAX_PROSE, new_id
+from loregraph.lore.names import text_key
+from loregraph.rules import gate
+from loregraph.store.terms import LG, PROV, RDF, thing
+
+_ROLES = {
+    RDF.subject: "subject_entity_id",
+    RDF.object: "object_entity_id",
+    PROV.wasAttributedTo: "claimed_by_entity_id",
+}
+
+
+def merge(ledger: Ledger, change: Change, kept: Entity, duplicate: Entity) -> Entity:
+    if kept.id == duplicate.id:
+        raise Invalid(f"Both ids already mean {kept.canonical_name}. Name a different duplicate.")
+    change.put(duplicate.but(deleted=True, merged_into=kept.id))
+    survivor = change.put(_combined(kept, duplicate))
+    for mention in change.referring(Mention, LG.entity, [duplicate.id]):
+        change.put(mention.but(entity_id=kept.id))
+    for belief in change.referring(Belief, LG.believer, [duplicate.id]):
+        change.put(belief.but(entity_id=kept.id))
+    moved: set[str] = set()
+    for role, name in _ROLES.items():
+        for deleted in (False, True):
+            ids = [c.id for c in ledger.find(ClaimRecord, role, [thing(duplicate.id)], deleted)]
+            for claim in change.get(ClaimRecord, ids).values():
+                change.put(claim.but(**{name: kept.id}))
+            moved.update(ids if role != PROV.wasAttributedTo else ())
+    # Settling the change opens each staged claim's conflicts, or admits it if it has none left.
+    while violations := gate.introduced(change).violations:
+        for violation in violations:
+            claims = change.get(ClaimRecord, violation.claim_ids).values()
+            if all(claim.state == "active" for claim in claims):
+                newcomer = max(claims, key=lambda claim: (claim.id in moved, claim.sequence))
+                change.put(newcomer.but(state="staged"))
+    return survivor
+
+
+def _combined(kept: Entity, duplicate: Entity) -> Entity:
+    """The kept entity, with all that the duplicate adds. If either was secret, it is."""
+    names: dict[str, str] = {}
+    for name in (*kept.names, *duplicate.names):
+        names.setdefault(text_key(name), name)
+    summary = kept.summary or duplicate.summary
+    displaced = duplicate.summary if duplicate.summary != summary else None
+    texts = dict.fromkeys(filter(None, (kept.description, displaced, duplicate.description)))
+    description = "\n\n".join(texts)
+    tags = tuple(dict.fromkeys((*kept.tags, *duplicate.tags)))
+    if max(len(names) - 1, len(tags)) > MOST_NAMES or len(description) > MAX_PROSE:
+        raise Invalid(
+            "Together these entities have more aliases, tags or description than one can hold. "
+            "Shorten one of them first."
+        )
+    keys = (*kept.merged_keys, duplicate.key, *duplicate.merged_keys)
+    return kept.but(
+        version_id=new_id(),
+        aliases=tuple(names.values())[1:],
+        tags=tags,
+        summary=summary,
+        description=description or None,
+        secret=kept.secret or duplicate.secret,
+        merged_keys=tuple(filter(None, keys)),
+    )

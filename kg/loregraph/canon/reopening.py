@@ -1,0 +1,81 @@
+"""Undoing a resolution: what its write changed is read from history, and changed back."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from itertools import pairwise
+
+from loregraph.canon.staging import live_conflicts
+from loregraph.errors import Refused
+from loregraph.ledger.change import Change
+from loregraph.ledger.ledger import Ledger
+from loregraph.lore.claim import ClaimRecord
+from loregraph.lore.conflict import ConflictRecord, Contradiction, Violation
+from loregraph.lore.model import R
+from loregraph.lore.sentences import sentence
+from loregraph.rules import gate
+
+_SET_BY_RESOLUTIONS = ("state", "valid_from", "valid_until", "context", "superseded_by")
+
+
+def reopen(ledger: Ledger, change: Change, conflict: ConflictRecord) -> None:
+    if conflict.status != "resolved":
+        raise Refused(f"This conflict is {conflict.status}, so it has no resolution to undo.")
+    for claim in change.get(ClaimRecord, conflict.claim_ids).values():
+        if claim.gone:
+            raise Refused(f"{_quote(change, claim)} has since been deleted. Restore it first.")
+    moment = conflict.updated_at
+    for revisions in ledger.revisions(ClaimRecord, conflict.affected_ids).values():
+        _undo_claim(change, revisions, moment)
+    for states in ledger.revisions(ConflictRecord, conflict.affected_ids).values():
+        _undo_conflict(change, states, moment)
+    change.put(conflict.undecided("open"))
+    # Touched, so that the conflict is judged again even where its resolution changed no claim.
+    change.touch(change.one(ClaimRecord, conflict.claim_id))
+
+    def accepted(violation: Violation) -> bool:
+        conflicts = live_conflicts(change, [violation.claim_id])
+        return any(
+            c.covers(violation) and change.one(ClaimRecord, c.claim_id).state == "active"
+            for c in conflicts
+        )
+
+    if violations := gate.introduced(change, excused=accepted).violations:
+        raise Contradiction(violations, "undoing this resolution would break a rule. ")
+
+
+def _around(revisions: Sequence[R], moment: datetime) -> tuple[R, R] | None:
+    """A record just before and just after the write at a moment, if that write revised it."""
+    pairs = pairwise(revisions)
+    return next(((before, after) for before, after in pairs if after.updated_at == moment), None)
+
+
+def _undo_claim(change: Change, revisions: Sequence[ClaimRecord], moment: datetime) -> None:
+    if not (pair := _around(revisions, moment)):
+        return
+    before, after, now = vars(pair[0]), vars(pair[1]), revisions[-1]
+    changed = [name for name in _SET_BY_RESOLUTIONS if before[name] != after[name]]
+    for name in changed:
+        if getattr(now, name) != after[name]:
+            raise Refused(
+                f"The {name} of {_quote(change, now)} has changed since this resolution. "
+                "Undo that later change first."
+            )
+    if changed:
+        change.put(now.but(**{name: before[name] for name in changed}))
+
+
+def _undo_conflict(change: Change, revisions: Sequence[ConflictRecord], moment: datetime) -> None:
+    pair = _around(revisions, moment)
+    if not pair or pair[1] is not revisions[-1]:
+        return
+    before, after = pair
+    staged = change.get(ClaimRecord, [after.claim_id])[after.claim_id].state == "staged"
+    if staged and after.choice and after.choice.resolution != "reject_new":
+        # A choice that took effect along with the undone one stands, and waits again.
+        change.put(after.but(pending=True, superseded_entry=None, affected_ids=()))
+    else:
+        change.put(before)
+
+
+def _quote(change: Change, claim: ClaimRecord) -> str:
+    return f"“{sentence(claim, change.entities_in([claim]), change.rulebook.ontology)}”"

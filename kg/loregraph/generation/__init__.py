@@ -1,0 +1,1 @@
+"""For text generators: prompts from lore, and checks on what they answer."""

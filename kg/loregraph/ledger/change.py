@@ -1,0 +1,192 @@
+"""A change in the making: records laid over a view, to be stored together or not at all."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from loregraph.ledger.projection import Projection, project
+from loregraph.ledger.view import Link, View
+from loregraph.lore.claim import ClaimRecord
+from loregraph.lore.model import R, Record, new_id
+from loregraph.lore.rulebook import Rulebook
+from loregraph.lore.statements import statements
+from loregraph.lore.world import WorldInfo
+from loregraph.store.terms import Term
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class Moment:
+    """The record time of one write, and the sequence numbers of what it creates."""
+
+    def __init__(self, microseconds: int) -> None:
+        self.time = EPOCH + timedelta(microseconds=microseconds)
+        self.last_sequence = microseconds
+
+
+class Change(View):
+    def __init__(self, base: View, moment: Moment) -> None:
+        self.base = base
+        self.moment = moment
+        self.info = base.info
+        self.rulebook = base.rulebook
+        self.records: dict[str, Record] = {}
+        self._created: set[str] = set()
+        self._read: dict[str, Record] = {}
+        self._forget_derived()
+
+    def _forget_derived(self) -> None:
+        self._projections: dict[str, Projection] = {}
+        # Both are built on first use, and may list what is no longer so: readers check.
+        self._indexes: dict[Term, defaultdict[Term, list[str]]] = {}
+        self._links: dict[str, tuple[defaultdict[str, set[str]], set[str]]] = {}
+
+    # Writing
+
+    def mint(self, kind: type[R], id: str | None = None, /, **fields: Any) -> R:
+        """Make a record, still to be put. An id that is given must be new to the world."""
+        self.moment.last_sequence += 1
+        record = kind(
+            id=id or new_id(),
+            world_id=self.info.id,
+            created_at=self.moment.time,
+            updated_at=self.moment.time,
+            sequence=self.moment.last_sequence,
+            **fields,
+        )
+        self._created.add(record.id)
+        return record
+
+    def create(self, kind: type[R], id: str | None = None, /, **fields: Any) -> R:
+        return self.put(self.mint(kind, id, **fields))
+
+    def put(self, record: R) -> R:
+        """Make this the record's next revision."""
+        if record.updated_at != self.moment.time:
+            record = record.but(updated_at=self.moment.time)
+        self.touch(record)
+        return record
+
+    def touch(self, record: Record) -> None:
+        """Have a record's RDF and keys derived afresh, with no new revision."""
+        self.records[record.id] = record
+        self._projections.pop(record.id, None)
+        if isinstance(record, WorldInfo):
+            self.info = record
+        for predicate, index in self._indexes.items():
+            self._index(record, predicate, index)
+        if self._links:
+            self._note_links([record], self._links.keys())
+
+    def adopt(self, rulebook: Rulebook) -> None:
+        """Change the rules. The caller touches each record that they read differently."""
+        self.rulebook = rulebook
+        self._forget_derived()
+
+    def branch(self) -> "Change":
+        """A trial on top of this change, which is dropped unless it is kept."""
+        return Change(self, self.moment)
+
+    def keep(self, branch: "Change") -> None:
+        if branch.rulebook is not self.rulebook:
+            self.adopt(branch.rulebook)
+        self._created |= branch._created
+        for record in branch.records.values():
+            self.touch(record)
+        self._projections.update(branch._projections)
+
+    # What has changed
+
+    def written(self, kind: type[R]) -> list[R]:
+        return [record for record in self.records.values() if isinstance(record, kind)]
+
+    def before(self, records: Iterable[R]) -> dict[str, R]:
+        """These records as they were under this change, for those that existed."""
+        old = [record for record in records if record.id not in self._created]
+        found: dict[str, R] = {}
+        for kind in {type(record) for record in old}:
+            found |= self._from_base(kind, [record.id for record in old if type(record) is kind])
+        return found
+
+    def projection(self, id: str) -> Projection:
+        if id not in self._projections:
+            self._projections[id] = project(self.records[id], self.rulebook)
+        return self._projections[id]
+
+    # Reading
+
+    def get(self, kind: type[R], ids: Iterable[str]) -> dict[str, R]:
+        ids = list(ids)
+        found = self._from_base(kind, [id for id in ids if id not in self.records])
+        return found | {id: r for id in ids if isinstance(r := self.records.get(id), kind)}
+
+    def find(self, kind: type[R], predicate: Term, objects: Iterable[Term]) -> list[R]:
+        wanted = set(objects)
+        stored = [r for r in self.base.find(kind, predicate, wanted) if r.id not in self.records]
+        self._read.update((record.id, record) for record in stored)
+        if predicate not in self._indexes:
+            index = self._indexes[predicate] = defaultdict(list)
+            for record in self.records.values():
+                self._index(record, predicate, index)
+        listed = {id for value in wanted for id in self._indexes[predicate].get(value, ())}
+        fresh = [
+            record
+            for id in listed
+            if isinstance(record := self.records[id], kind)
+            and not wanted.isdisjoint(self._values(record, predicate))
+        ]
+        return sorted(stored + fresh, key=lambda record: record.sequence) if fresh else stored
+
+    def links_from(self, predicate: str, starts: Collection[str]) -> set[Link]:
+        onward, _ = self._own_links(predicate)
+        links: set[Link] = set()
+        reached, unasked, unwalked = set(starts), set(starts), list(starts)
+        while unwalked:
+            while unwalked:
+                node = unwalked.pop()
+                links.update((node, target) for target in onward.get(node, ()))
+                fresh = onward.get(node, set()) - reached
+                reached |= fresh
+                unasked |= fresh
+                unwalked += fresh
+            stored = self.base.links_from(predicate, unasked) if unasked else set()
+            links |= stored
+            unasked, unwalked = set(), list({target for _, target in stored} - reached)
+            reached.update(unwalked)
+        return links
+
+    def is_linked_to(self, predicate: str, entity_id: str) -> bool:
+        _, targets = self._own_links(predicate)
+        return entity_id in targets or self.base.is_linked_to(predicate, entity_id)
+
+    def report(self, stage: str, done: int, total: int) -> None:
+        self.base.report(stage, done, total)
+
+    def _from_base(self, kind: type[R], ids: list[str]) -> dict[str, R]:
+        if unread := [id for id in ids if id not in self._read]:
+            self._read.update(self.base.get(kind, unread))
+        return {id: record for id in ids if isinstance(record := self._read.get(id), kind)}
+
+    def _values(self, record: Record, predicate: Term) -> Iterator[Term]:
+        if not record.gone:
+            yield from [o for _, p, o in self.projection(record.id).own if p == predicate]
+
+    def _index(self, record: Record, predicate: Term, index: defaultdict[Term, list[str]]) -> None:
+        for value in self._values(record, predicate):
+            index[value].append(record.id)
+
+    def _own_links(self, predicate: str) -> tuple[defaultdict[str, set[str]], set[str]]:
+        if predicate not in self._links:
+            self._links[predicate] = (defaultdict(set), set())
+            self._note_links(self.records.values(), {predicate})
+        return self._links[predicate]
+
+    def _note_links(self, records: Iterable[Record], predicates: Collection[str]) -> None:
+        for record in records:
+            if isinstance(record, ClaimRecord) and record.object_entity_id:
+                for s in statements(record, self.rulebook):
+                    if s.holds and s.object_id and s.predicate.name in predicates:
+                        onward, targets = self._links[s.predicate.name]
+                        onward[s.subject].add(s.object_id)
+                        targets.add(s.object_id)

@@ -1,0 +1,41 @@
+"""The kinds of record, and how one is written as the text that the ledger keeps."""
+
+from loregraph.lore.analysis import Analysis
+from loregraph.lore.belief import Belief
+from loregraph.lore.claim import ClaimRecord
+from loregraph.lore.conflict import ConflictRecord
+from loregraph.lore.document import DocumentRecord, Manuscript, Mention, Snippet
+from loregraph.lore.entity import Entity
+from loregraph.lore.imported import ImportedFile
+from loregraph.lore.mismatch import Mismatch
+from loregraph.lore.model import Record
+from loregraph.lore.world import CalendarRecord, OntologyRecord, WorldInfo
+
+# These names are stored, and are also the records' classes in the lg: namespace.
+KINDS: dict[str, type[Record]] = {
+    "World": WorldInfo,
+    "Calendar": CalendarRecord,
+    "Ontology": OntologyRecord,
+    "Entity": Entity,
+    "Document": DocumentRecord,
+    "Manuscript": Manuscript,
+    "Snippet": Snippet,
+    "Mention": Mention,
+    "Claim": ClaimRecord,
+    "Conflict": ConflictRecord,
+    "Belief": Belief,
+    "Analysis": Analysis,
+    "Mismatch": Mismatch,
+    "ImportedFile": ImportedFile,
+}
+KIND_NAMES = {kind: name for name, kind in KINDS.items()}
+
+
+def encode(record: Record) -> str:
+    """A record as JSON with one key, its kind: `{"Claim":{…}}`."""
+    return f'{{"{KIND_NAMES[type(record)]}":{record.model_dump_json()}}}'
+
+
+def decode(text: str) -> Record:
+    end = text.index('"', 2)
+    return KINDS[text[2:end]].model_validate_json(text[end + 2 : -1])

@@ -1,0 +1,143 @@
+"""One world in the store: reading its records, and committing changes to them."""
+
+import threading
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+
+from loregraph.errors import NotFound
+from loregraph.ledger.change import Change, Moment
+from loregraph.ledger.graphs import CATALOGUE, Graphs, edits_for
+from loregraph.ledger.kinds import decode
+from loregraph.ledger.listing import Listings
+from loregraph.ledger.view import Link, View
+from loregraph.lore.model import Page, R, Record
+from loregraph.lore.rulebook import Rulebook
+from loregraph.lore.world import Activity, WorldInfo
+from loregraph.store.interface import Edit, Row, Store
+from loregraph.store.terms import EVER, LG, THING, Term, id_of, literal, thing, values
+
+# Oxigraph starts a join from a VALUES block only while it is shorter than its guess at a scan.
+_VALUES_AT_ONCE = 2000
+# Past this many starting points, walking from each costs more than reading every link once.
+_WALKS_AT_ONCE = 50
+
+
+class Ledger(View):
+    def __init__(self, store: Store, info: WorldInfo, rulebook: Rulebook, clock: int) -> None:
+        self.store = store
+        self.info = info
+        self.rulebook = rulebook
+        self.graphs = Graphs.of(info.id)
+        self.clock = clock
+        """In microseconds, a record time at or after every write so far."""
+        self.activity: Activity | None = None
+        self._lock = threading.RLock()
+        self._dropped = False
+        self._listings = Listings(store.select)
+        self.listeners: list[Callable[[Change], None]] = [self._listings.note]
+        """Each is told of every change once it is stored, and must be quick."""
+
+    # Reading
+
+    def select_among(self, query: str, terms: Iterable[Term]) -> list[Row]:
+        """Run a query with `$among` as the inside of its `VALUES` block, a slice at a time."""
+        before, after = query.split("$among")
+        rows: list[Row] = []
+        remaining = iter(terms)
+        while some := list(islice(remaining, _VALUES_AT_ONCE)):
+            rows += self.store.select(before + values(some) + after)
+        return rows
+
+    def get(self, kind: type[R], ids: Iterable[str]) -> dict[str, R]:
+        query = f"""SELECT ?json {{
+            VALUES ?r {{ $among }} GRAPH {self.graphs.history} {{ ?r lg:record ?json }} }}"""
+        return {record.id: record for record in self._records(kind, query, map(thing, ids))}
+
+    def find(
+        self, kind: type[R], predicate: Term, objects: Iterable[Term], deleted: bool = False
+    ) -> list[R]:
+        query = f"""SELECT ?json {{
+            VALUES ?o {{ $among }}
+            GRAPH {self.graphs.history if deleted else self.graphs.world} {{ ?r {predicate} ?o }}
+            GRAPH {self.graphs.history} {{ ?r lg:record ?json }} }}"""
+        found = self._records(kind, query, objects)
+        # A large write is not hidden from readers while it loads, so look at each record too.
+        return sorted((r for r in found if r.gone == deleted), key=lambda r: r.sequence)
+
+    def revisions(self, kind: type[R], ids: Iterable[str]) -> dict[str, list[R]]:
+        """Every revision of these records, oldest first."""
+        query = f"""SELECT ?json {{
+            VALUES ?r {{ $among }} GRAPH {self.graphs.history} {{ ?r ?p ?json }}
+            FILTER (?p IN (lg:record, lg:earlierRecord)) }}"""
+        found: dict[str, list[R]] = {}
+        records = self._records(kind, query, map(thing, ids))
+        for record in sorted(records, key=lambda record: record.updated_at):
+            found.setdefault(record.id, []).append(record)
+        return found
+
+    def page(
+        self, kind: type[R], pattern: str, skip: int, limit: int, deleted: bool = False
+    ) -> Page[R]:
+        """Part of the list of records `?r` that match a pattern on their own triples."""
+        graph = self.graphs.history if deleted else self.graphs.world
+        sequences, total = self._listings.slice(graph, pattern, skip, limit)
+        return Page(self.find(kind, LG.sequence, map(literal, sequences), deleted), total)
+
+    def links_from(self, predicate: str, starts: Collection[str]) -> set[Link]:
+        link, walk = EVER[predicate], ""
+        if len(starts) <= _WALKS_AT_ONCE:
+            walk = " UNION ".join(f"{{ {thing(start)} {link}* ?a }}" for start in starts)
+        rows = self.store.select(
+            f"SELECT ?a ?b {{ GRAPH {self.graphs.world} {{ {walk} ?a {link} ?b }} }}"
+        )
+        return {(id_of(a), id_of(b)) for a, b in rows if b.startswith(THING)}
+
+    def is_linked_to(self, predicate: str, entity_id: str) -> bool:
+        pattern = f"GRAPH {self.graphs.world} {{ ?a {EVER[predicate]} {thing(entity_id)} }}"
+        return bool(self.store.select(f"SELECT ?a {{ {pattern} }} LIMIT 1"))
+
+    def _records(self, kind: type[R], query: str, terms: Iterable[Term]) -> Iterator[R]:
+        for (text,) in set(self.select_among(query, terms)):
+            record: Record = decode(text)
+            if isinstance(record, kind):
+                yield record
+
+    # Writing
+
+    @contextmanager
+    def changing(self) -> Iterator[Change]:
+        """Hold the world's writer lock around a change, which is dropped unless committed."""
+        with self._lock:
+            if self._dropped:
+                raise NotFound(f"World not found: “{self.info.name}” has been deleted.")
+            try:
+                yield Change(self, Moment(max(time.time_ns() // 1000, self.clock + 1)))
+            finally:
+                self.activity = None
+
+    def commit(self, change: Change) -> None:
+        if not change.records:
+            return
+        self.report("Saving", 0, len(change.records))
+        clock, world = change.moment.last_sequence, self.graphs.world
+        tick = Edit(
+            CATALOGUE,
+            remove=[(world, LG.clock, literal(self.clock))],
+            add=[(world, LG.clock, literal(clock))],
+        )
+        self.store.write([*edits_for(change, self.graphs), tick])
+        self.info, self.rulebook, self.clock = change.info, change.rulebook, clock
+        for listener in self.listeners:
+            listener(change)
+
+    def drop(self) -> None:
+        """Erase the world and its history."""
+        with self._lock:
+            unlist = Edit(CATALOGUE, unset=[(self.graphs.world, LG.clock)])
+            self.store.write([unlist, *(Edit(graph, drop=True) for graph in self.graphs)])
+            self._dropped = True
+
+    def report(self, stage: str, done: int, total: int) -> None:
+        self.activity = Activity(stage=stage, done=done, total=total)

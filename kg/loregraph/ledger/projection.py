@@ -1,0 +1,206 @@
+"""The RDF by which each record is known to SPARQL."""
+
+from collections.abc import Iterator
+from functools import singledispatch
+from typing import NamedTuple
+
+from loregraph.ledger.kinds import KIND_NAMES
+from loregraph.ledger.vocabulary import ontology_triples
+from loregraph.lore.belief import Belief
+from loregraph.lore.claim import ClaimRecord
+from loregraph.lore.conflict import ConflictRecord
+from loregraph.lore.dates import DAWN, DOOM
+from loregraph.lore.document import DocumentRecord, Manuscript, Mention, Snippet
+from loregraph.lore.entity import Entity
+from loregraph.lore.model import Record
+from loregraph.lore.names import text_key
+from loregraph.lore.rulebook import Rulebook
+from loregraph.lore.statements import Statement, bound, date_of, object_text_of, statements
+from loregraph.lore.world import OntologyRecord, WorldInfo
+from loregraph.store.terms import (
+    DCTERMS,
+    EVER,
+    LG,
+    LORE,
+    PROV,
+    RDF,
+    RDFS,
+    SKOS,
+    Term,
+    Triple,
+    literal,
+    thing,
+)
+
+Properties = Iterator[tuple[Term, Term | None]]
+TRUE = literal(True)
+
+
+class Projection(NamedTuple):
+    own: list[Triple]
+    """The triples that this record alone gives rise to."""
+    plain: list[Triple]
+    """Canon as plain triples. Several claims can give rise to the same one."""
+
+
+def project(record: Record, rulebook: Rulebook) -> Projection:
+    node = thing(record.id)
+    own = [
+        (node, RDF.type, LG[KIND_NAMES[type(record)]]),
+        (node, LG.sequence, literal(record.sequence)),
+        (node, DCTERMS.created, literal(record.created_at)),
+        (node, DCTERMS.modified, literal(record.updated_at)),
+        *[(node, name, value) for name, value in _properties(record, rulebook) if value],
+    ]
+    plain: list[Triple] = []
+    if isinstance(record, ClaimRecord):
+        for statement in statements(record, rulebook):
+            own += [(node, LG.ruleKey, literal(key.digest)) for key in statement.keys(rulebook)]
+            plain += plain_triples(statement)
+    elif isinstance(record, Manuscript) and not record.gone:
+        own.append((thing(record.document_id), LG.text, literal(record.text)))
+    elif isinstance(record, OntologyRecord):
+        own += ontology_triples(rulebook.ontology)
+    return Projection(own, plain)
+
+
+def plain_triples(statement: Statement) -> list[Triple]:
+    if not statement.holds:
+        return []
+    claim, name, subject = statement.claim, statement.predicate.name, thing(statement.subject)
+    text = object_text_of(claim, statement.predicate)
+    value = _thing(statement.object_id) or _literal(text) or TRUE
+    ever = (subject, EVER[name], value)
+    return [ever] if claim.valid_until else [ever, (subject, LORE[name], value)]
+
+
+def _literal(value: str | int | float | None) -> Term | None:
+    return None if value is None else literal(value)
+
+
+def _thing(id: str | None) -> Term | None:
+    return None if id is None else thing(id)
+
+
+def _flag(value: bool) -> Term | None:
+    return TRUE if value else None
+
+
+@singledispatch
+def _properties(record: Record, rulebook: Rulebook) -> Properties:
+    """Each field as a property. One whose value is None gives no triple."""
+    yield from ()
+
+
+@_properties.register
+def _world(world: WorldInfo, rulebook: Rulebook) -> Properties:
+    yield DCTERMS.title, literal(world.name)
+    yield DCTERMS.description, _literal(world.description)
+    yield LG.now, _literal(world.now)
+    yield LG.nowDay, _literal(bound(world.now, rulebook))
+    yield LG.commonKnowledgeThreshold, literal(world.common_knowledge_threshold)
+    yield from ((LG.disabledRule, literal(rule)) for rule in world.disabled_rules)
+
+
+@_properties.register
+def _entity(entity: Entity, rulebook: Rulebook) -> Properties:
+    yield RDF.type, LORE[rulebook.ontology.class_name(entity.type)]
+    yield RDFS.label, literal(entity.canonical_name)
+    yield from ((SKOS.altLabel, literal(alias)) for alias in entity.aliases)
+    yield from ((LG.nameKey, literal(text_key(name))) for name in entity.names)
+    yield from ((LG.tag, literal(tag)) for tag in entity.tags)
+    yield from ((LG.key, _literal(key)) for key in (entity.key, *entity.merged_keys))
+    yield LG.summary, _literal(entity.summary)
+    yield DCTERMS.description, _literal(entity.description)
+    yield LG.status, literal(entity.status)
+    yield LG.fiction, _flag(entity.is_fiction)
+    yield LG.secret, _flag(entity.secret)
+
+
+@_properties.register
+def _document(document: DocumentRecord, rulebook: Rulebook) -> Properties:
+    yield DCTERMS.title, literal(document.title)
+    yield DCTERMS.creator, _literal(document.author)
+    yield LG.mode, LG[document.mode]
+    yield LG.kind, literal(document.kind)
+    yield LG.inWorldDate, _literal(document.in_world_date)
+    yield LG.secret, _flag(document.secret)
+
+
+@_properties.register
+def _snippet(snippet: Snippet, rulebook: Rulebook) -> Properties:
+    yield LG.document, thing(snippet.document_id)
+    yield LG.text, literal(snippet.text)
+    yield LG.startChar, literal(snippet.start_char)
+    yield LG.endChar, literal(snippet.end_char)
+    yield LG.retired, _flag(snippet.retired)
+
+
+@_properties.register
+def _mention(mention: Mention, rulebook: Rulebook) -> Properties:
+    yield LG.snippet, thing(mention.snippet_id)
+    yield LG.entity, thing(mention.entity_id)
+    yield LG.text, literal(mention.mention_text)
+    yield LG.confidence, literal(mention.confidence)
+
+
+@_properties.register
+def _claim(claim: ClaimRecord, rulebook: Rulebook) -> Properties:
+    predicate = rulebook.ontology.predicate(claim.predicate)
+    text = object_text_of(claim, predicate)
+    yield RDF.type, RDF.Statement
+    yield RDF.subject, _thing(claim.subject_entity_id)
+    yield RDF.predicate, LORE[predicate.name]
+    yield RDF.object, _thing(claim.object_entity_id) or _literal(text) or TRUE
+    yield LG.gloss, None if text else _literal(claim.object_text or None)
+    yield LG.truth, LG[claim.truth_status]
+    yield LG.state, LG[claim.state]
+    yield PROV.wasDerivedFrom, _thing(claim.snippet_id)
+    yield PROV.wasAttributedTo, _thing(claim.claimed_by_entity_id)
+    yield LG.prevalence, literal(claim.belief_prevalence)
+    yield LG.notes, _literal(claim.notes)
+    yield LG.context, _literal(claim.context)
+    yield LG.secret, _flag(claim.secret)
+    yield LG.supersededBy, _thing(claim.superseded_by)
+    if claim.source:
+        yield LG.source, _literal(claim.source.label)
+        yield LG.sourceFile, _literal(claim.source.file)
+        yield LG.sourcePlace, _literal(claim.source.place)
+    if date := date_of(claim, predicate, rulebook):
+        yield LG.year, literal(date.year)
+        yield LG.firstDay, None if date.first == DAWN else literal(date.first)
+        yield LG.lastDay, None if date.last == DOOM else literal(date.last)
+    for typed, as_typed, as_day, as_year in (
+        (claim.valid_from, LG.validFrom, LG.fromDay, LG.fromYear),
+        (claim.valid_until, LG.validUntil, LG.untilDay, LG.untilYear),
+    ):
+        yield as_typed, _literal(typed)
+        if (date := rulebook.date(typed)) and not date.vague:
+            yield as_day, literal(date.first)
+            yield as_year, literal(date.year)
+
+
+@_properties.register
+def _belief(belief: Belief, rulebook: Rulebook) -> Properties:
+    yield LG.believer, thing(belief.entity_id)
+    yield LG.claim, thing(belief.claim_id)
+    yield LG.believes, literal(belief.believes)
+    yield LG.learnedAt, _literal(belief.learned_at)
+    yield LG.learnedDay, _literal(bound(belief.learned_at, rulebook))
+
+
+@_properties.register
+def _conflict(conflict: ConflictRecord, rulebook: Rulebook) -> Properties:
+    yield LG.rule, literal(conflict.rule)
+    yield LG.reason, literal(conflict.contradiction_reason)
+    yield LG.conflictStatus, LG[conflict.status]
+    yield LG.newClaim, thing(conflict.claim_id)
+    yield from ((LG.existingClaim, thing(id)) for id in conflict.conflicting_claim_ids)
+    for id in sorted(conflict.claim_ids):
+        yield LG.involves, thing(id)
+        yield LG.disputes, thing(id) if conflict.status == "open" else None
+    yield LG.confidence, literal(conflict.confidence)
+    if choice := conflict.choice:
+        yield LG.resolution, LG[choice.resolution]
+        yield LG.notes, _literal(choice.resolution_note)
+        yield LG.evidence, _thing(choice.evidence_snippet_id)

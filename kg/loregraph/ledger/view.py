@@ -1,0 +1,76 @@
+"""A world as it can be read: as stored, or as it would be after a change."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable
+
+from loregraph.errors import NotFound
+from loregraph.ledger.kinds import KIND_NAMES
+from loregraph.lore.claim import ClaimDraft
+from loregraph.lore.entity import Entity
+from loregraph.lore.model import R
+from loregraph.lore.rulebook import Rulebook
+from loregraph.lore.world import WorldInfo
+from loregraph.store.terms import LG, RDF, Term, thing
+
+Link = tuple[str, str]
+"""The ids of a true statement's subject and object."""
+
+
+class View(ABC):
+    info: WorldInfo
+    rulebook: Rulebook
+
+    @abstractmethod
+    def get(self, kind: type[R], ids: Iterable[str]) -> dict[str, R]:
+        """Those of the records that exist or once did."""
+
+    @abstractmethod
+    def find(self, kind: type[R], predicate: Term, objects: Iterable[Term]) -> list[R]:
+        """The living records that have one of these values for a property, oldest first."""
+
+    @abstractmethod
+    def links_from(self, predicate: str, starts: Collection[str]) -> set[Link]:
+        """At least every link that is met by following a predicate from these entities."""
+
+    @abstractmethod
+    def is_linked_to(self, predicate: str, entity_id: str) -> bool:
+        """False only if the entity is the object of no true statement with this predicate."""
+
+    @abstractmethod
+    def report(self, stage: str, done: int, total: int) -> None:
+        """Say how far a long piece of work has come."""
+
+    def one(self, kind: type[R], id: str) -> R:
+        """The living record with this id."""
+        record = self.get(kind, [id.lower()]).get(id.lower())
+        if record is None or record.gone:
+            raise missing(kind, id)
+        return record
+
+    def every(self, kind: type[R]) -> list[R]:
+        return self.find(kind, RDF.type, [LG[KIND_NAMES[kind]]])
+
+    def referring(self, kind: type[R], predicate: Term, ids: Iterable[str]) -> list[R]:
+        """The living records that point at any of these by a property."""
+        return self.find(kind, predicate, map(thing, ids))
+
+    def entity(self, id: str) -> Entity:
+        """The entity with this id, or the one that it was merged into."""
+        entity = self.get(Entity, [id.lower()]).get(id.lower())
+        while entity and entity.merged_into:
+            entity = self.get(Entity, [entity.merged_into]).get(entity.merged_into)
+        if entity is None or entity.gone:
+            raise missing(Entity, id)
+        return entity
+
+    def entities_in(self, claims: Iterable[ClaimDraft]) -> dict[str, Entity]:
+        """The subjects and objects of some claims, deleted or not."""
+        return self.get(Entity, {id for claim in claims for id in claim.entity_ids})
+
+
+def missing(kind: type[R], id: str) -> NotFound:
+    name = KIND_NAMES[kind].lower()
+    return NotFound(
+        f"{name.capitalize()} not found: this world has no {name} with the id {id[:40]!r}. "
+        "Check the id and the world."
+    )

@@ -1,0 +1,128 @@
+"""A data folder and the worlds in it."""
+
+import shutil
+import tempfile
+import threading
+from os import PathLike
+from pathlib import Path
+from typing import Self
+
+from loregraph.canon import founding
+from loregraph.canon.settings import update_world
+from loregraph.chat import Chat
+from loregraph.errors import Invalid, NotFound, Refused
+from loregraph.ledger.ledger import Ledger
+from loregraph.lore.claim import OnConflict
+from loregraph.lore.model import Page
+from loregraph.lore.names import text_key
+from loregraph.lore.world import WorldDraft, WorldInfo, WorldPatch
+from loregraph.retrieval.search import Embedder
+from loregraph.settings import Settings
+from loregraph.store.embedded import EmbeddedStore
+from loregraph.world import World
+
+
+class Library:
+    """The worlds in one data folder, which one process can have open at a time."""
+
+    def __init__(
+        self, path: str | PathLike[str] | None = None, settings: Settings | None = None
+    ) -> None:
+        self.settings = settings or Settings.from_environment()
+        self._temporary = path is None
+        self.folder = Path(tempfile.mkdtemp(prefix="loregraph-") if path is None else path)
+        self._store = EmbeddedStore(self.folder, self.settings.query_limits)
+        self._chat = Chat(self.settings)
+        self._embedder: Embedder | None = None
+        self._embedding = threading.Lock()
+        self._naming = threading.Lock()
+        self._opening = threading.Lock()
+        self._open: dict[str, tuple[World, Ledger]] = {}
+
+    def worlds(self, *, skip: int = 0, limit: int = 100) -> Page[WorldInfo]:
+        return Page.of(founding.catalogue(self._store), skip, limit)
+
+    def world(self, name_or_id: str) -> World:
+        return self._find(name_or_id)[0]
+
+    def create_world(self, draft: WorldDraft | str) -> World:
+        """Make a world, given its settings or just its name."""
+        draft = WorldDraft(name=draft) if isinstance(draft, str) else draft
+        with self._naming, self._opening:
+            self._check_name_is_free(draft.name)
+            return self._hold(founding.found(self._store, draft))[0]
+
+    def update_world(
+        self, name_or_id: str, patch: WorldPatch, *, on_conflict: OnConflict = "reject"
+    ) -> WorldInfo:
+        """Change a world's settings. Switching a rule on meets the gate."""
+        _, ledger = self._find(name_or_id)
+        if patch.name is None:
+            return update_world(ledger, patch, on_conflict)
+        with self._naming:
+            self._check_name_is_free(patch.name, ledger.info.id)
+            return update_world(ledger, patch, on_conflict)
+
+    def delete_world(self, name_or_id: str, *, confirm: str | None) -> None:
+        """Erase a world with its history. `confirm` must be its name."""
+        world, ledger = self._find(name_or_id)
+        if confirm != ledger.info.name:
+            raise Invalid(
+                f"Deleting a world erases it and its history for good. To do so, set confirm to "
+                f"its name, “{ledger.info.name}”."
+            )
+        ledger.drop()
+        with self._opening:
+            self._open.pop(world.id, None)
+        world.retrieval.close()
+        shutil.rmtree(self._index_folder(world.id), ignore_errors=True)
+
+    def close(self) -> None:
+        while self._open:
+            world, _ = self._open.popitem()[1]
+            world.retrieval.close()
+        if self._embedder:
+            self._embedder.close()
+        self._store.close()
+        if self._temporary:
+            shutil.rmtree(self.folder, ignore_errors=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _find(self, name_or_id: str) -> tuple[World, Ledger]:
+        if held := self._open.get(name_or_id):
+            return held
+        with self._opening:
+            worlds, wanted = founding.catalogue(self._store), text_key(name_or_id)
+            by_id = [info for info in worlds if info.id == wanted]
+            for info in by_id or [info for info in worlds if text_key(info.name) == wanted]:
+                return self._open.get(info.id) or self._hold(founding.resume(self._store, info))
+        raise NotFound(
+            f"World not found: none has the name or id {name_or_id[:100]!r}. "
+            "List the worlds to see which there are."
+        )
+
+    def _hold(self, ledger: Ledger) -> tuple[World, Ledger]:
+        world = World(ledger, self._shared_embedder, self._chat, self._index_folder(ledger.info.id))
+        self._open[world.id] = world, ledger
+        return world, ledger
+
+    def _index_folder(self, world_id: str) -> Path:
+        return self.folder / "cache" / "search" / world_id
+
+    def _shared_embedder(self) -> Embedder:
+        """Made on first use, so that work with no search in it never loads a model."""
+        with self._embedding:
+            if self._embedder is None:
+                cache = self.folder / "cache" / "embeddings"
+                self._embedder = Embedder(self.settings.embeddings, cache)
+            return self._embedder
+
+    def _check_name_is_free(self, name: str, owner_id: str | None = None) -> None:
+        for info in founding.catalogue(self._store):
+            if info.id != owner_id and text_key(info.name) == text_key(name):
+                raise Refused(f"A world named “{info.name}” already exists. Choose another name.")

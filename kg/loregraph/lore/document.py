@@ -1,0 +1,185 @@
+"""Documents, the snippets that they are cut into, and the entities that those mention."""
+
+import math
+from datetime import datetime
+from typing import Annotated, Literal, Self
+from uuid import UUID, uuid5
+
+from pydantic import (
+    AfterValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    StringConstraints,
+    model_validator,
+)
+
+from loregraph.lore.model import MAX_TEXT, Id, Name, Patch, Removable, Share, Value
+
+Mode = Literal["STRICT", "MYTHIC"]
+Text = Annotated[str, StringConstraints(min_length=1, max_length=MAX_TEXT)]
+Words = Annotated[int, Field(ge=1, le=100_000)]
+
+
+def _storable(value: JsonValue, depth: int = 0) -> JsonValue:
+    """JSON that could be written but not read back would lock its document away."""
+    if depth > 50:
+        raise ValueError("it is nested more than 50 levels deep: flatten it")
+    if isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            _storable(inner, depth + 1)
+    elif isinstance(value, float) and not math.isfinite(value):
+        raise ValueError("it holds a number that JSON cannot: write it as text")
+    return value
+
+
+Provenance = Annotated[dict[str, JsonValue], AfterValidator(_storable)]
+
+
+class DocumentHeading(Value):
+    mode: Mode
+    """STRICT for a reliable record, MYTHIC for a tale or a rumour."""
+    kind: Name
+    """Free text: CHRONICLE, SCRIPTURE, BALLAD, RUMOR, GM_NOTES and so on."""
+    title: Name
+    author: Name | None = None
+    in_world_date: Name | None = None
+    provenance: Provenance | None = None
+    secret: bool = False
+
+
+class DocumentDraft(DocumentHeading):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {
+                    "mode": "STRICT",
+                    "kind": "CHRONICLE",
+                    "title": "The Ravenmoor Annals",
+                    "text": "King Aldren died in the year 1032.",
+                }
+            ]
+        }
+    )
+
+    text: Text
+
+
+class DocumentPatch(Patch):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"mode": "MYTHIC"}]})
+
+    mode: Mode | None = None
+    kind: Name | None = None
+    title: Name | None = None
+    text: Text | None = None
+    author: Name | None = None
+    in_world_date: Name | None = None
+    provenance: Provenance | None = None
+    secret: bool | None = None
+
+
+class Chunking(Value):
+    """How a document is cut into snippets. Sizes are in words."""
+
+    chunk_size_min: Words = 300
+    chunk_size_max: Words = 800
+    overlap_percentage: Annotated[float, Field(ge=0, le=0.5)] = 0.15
+
+    @model_validator(mode="after")
+    def _sizes_are_in_order(self) -> Self:
+        both = {"chunk_size_min", "chunk_size_max"} <= self.model_fields_set
+        if both and self.chunk_size_min > self.chunk_size_max:
+            raise ValueError("chunk_size_min is above chunk_size_max: swap them")
+        return self
+
+
+class DocumentRecord(DocumentHeading, Removable):
+    """A document less its text, so that citing a novel does not mean loading it."""
+
+    chunking: Chunking | None = None
+    """How it was last indexed, if it has been."""
+
+    @property
+    def manuscript_id(self) -> str:
+        return str(uuid5(UUID(self.id), "manuscript"))
+
+
+class Manuscript(Removable):
+    document_id: Id
+    text: str
+
+
+class Document(DocumentRecord):
+    text: str
+
+
+class Indexed(Value):
+    document_id: Id
+    snippets_created: int
+    snippet_ids: list[Id]
+
+
+class Snippet(Removable):
+    document_id: Id
+    text: str
+    start_char: int
+    end_char: int
+    retired: bool = False
+    """Its passage has left the document. It stays as its claims' evidence, out of search."""
+
+
+class MentionDraft(Value):
+    entity_id: Id
+    mention_text: Name
+    confidence: Share = 1.0
+
+
+class Mention(MentionDraft, Removable):
+    snippet_id: Id
+
+
+class SnippetCard(Value):
+    """A snippet with what a reader needs to know of its document."""
+
+    object_type: Literal["SNIPPET"] = "SNIPPET"
+    snippet_id: Id
+    document_id: Id
+    world_id: Id
+    snippet_text: str
+    start_char: int
+    end_char: int
+    document_title: str
+    document_kind: str
+    document_mode: Mode | None
+    document_author: str | None
+    in_world_date: str | None
+    similarity_score: float | None = None
+    reliability_label: Literal["CANON_SOURCE", "MYTHIC_SOURCE"] | None
+    reintroduced_claim: bool
+    """Whether a claim drawn from it is in an open conflict."""
+
+    @classmethod
+    def of(cls, snippet: Snippet, document: DocumentRecord, flagged: bool) -> Self:
+        return cls(
+            snippet_id=snippet.id,
+            document_id=document.id,
+            world_id=snippet.world_id,
+            snippet_text=snippet.text,
+            start_char=snippet.start_char,
+            end_char=snippet.end_char,
+            document_title=document.title,
+            document_kind=document.kind,
+            document_mode=document.mode,
+            document_author=document.author,
+            in_world_date=document.in_world_date,
+            reliability_label="CANON_SOURCE" if document.mode == "STRICT" else "MYTHIC_SOURCE",
+            reintroduced_claim=flagged,
+        )
+
+
+class SnippetDetail(SnippetCard):
+    id: Id
+    created_at: datetime
+    updated_at: datetime
+    retired: bool
+    mentions: list[Mention]

@@ -1,0 +1,70 @@
+"""Everything that gives a world's claims their meaning."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from loregraph.errors import Invalid
+from loregraph.lore.calendar import Calendar
+from loregraph.lore.dates import NotADate, StoryDate, read_date
+from loregraph.lore.ontology import Ontology, Predicate
+
+
+class Reading(NamedTuple):
+    """A predicate that another counts as, with subject and object swapped if `flipped`."""
+
+    predicate: Predicate
+    flipped: bool
+
+
+@dataclass(frozen=True)
+class Rulebook:
+    ontology: Ontology
+    calendar: Calendar
+    disabled_rules: frozenset[str] = frozenset()
+    _readings: dict[tuple[str, bool], tuple[Reading, ...]] = field(
+        default_factory=dict, init=False, compare=False, repr=False
+    )
+
+    def readings(self, written: str, true: bool) -> tuple[Reading, ...]:
+        """A predicate itself, then its inverses and mirror, and its super-properties if true."""
+        predicate = self.ontology.predicate(written)
+        if predicate.name not in self.ontology.predicates:
+            return (Reading(predicate, False),)
+        if (predicate.name, true) not in self._readings:
+            self._readings[predicate.name, true] = self._follow(predicate.name, true)
+        return self._readings[predicate.name, true]
+
+    def _follow(self, name: str, true: bool) -> tuple[Reading, ...]:
+        found = [(name, False)]
+        for name, flipped in found:
+            predicate = self.ontology.predicate(name)
+            steps = [(inverse, not flipped) for inverse in sorted(predicate.inverses)]
+            if predicate.symmetric:
+                steps.append((name, not flipped))
+            if true:
+                steps += [(parent, flipped) for parent in sorted(predicate.parents)]
+            found += [step for step in dict.fromkeys(steps) if step not in found]
+        return tuple(Reading(self.ontology.predicate(name), flipped) for name, flipped in found)
+
+    def is_timeless(self, written: str) -> bool:
+        return any(reading.predicate.timeless for reading in self.readings(written, true=True))
+
+    def date(self, text: str | None) -> StoryDate | None:
+        """The date that a text names, if it names one."""
+        try:
+            return read_date(text, self.calendar) if text else None
+        except NotADate:
+            return None
+
+    def day(self, text: str, field_name: str) -> int:
+        """The first day of a date that must be exact, such as a bound or `at`."""
+        try:
+            date = read_date(text, self.calendar)
+        except NotADate as error:
+            raise Invalid(f"{field_name}: {error}") from None
+        if date.vague:
+            raise Invalid(
+                f"{field_name}: “{text}” is too vague to mark a moment. "
+                "Give a year, a month or a day."
+            )
+        return date.first

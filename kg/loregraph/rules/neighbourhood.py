@@ -1,0 +1,149 @@
+"""The few claims that some statements could clash with, found by their keys."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
+
+from loregraph.ledger.view import View
+from loregraph.lore.claim import ClaimRecord
+from loregraph.lore.entity import Entity
+from loregraph.lore.names import text_key
+from loregraph.lore.statements import ENTITY, TEXT, Key, Statement, statements
+from loregraph.rules.cycles import on_loops
+from loregraph.rules.leads import Lead, leads, witness_leads
+from loregraph.store.terms import LG, literal
+
+# Past this many links, asking which of them could close a loop costs more than it saves.
+_FEW_LINKS = 50
+
+
+class Suspect(NamedTuple):
+    """A shape, a focus statement for it, and the other statements that it needs to see."""
+
+    shape: str
+    focus: Statement
+    company: list[Statement]
+
+
+class Neighbourhood:
+    def __init__(self, view: View, among: Iterable[ClaimRecord] | None = None) -> None:
+        """With `among`, those claims are all there are, and the view supplies only entities."""
+        self._view = view
+        self._ontology = view.rulebook.ontology
+        self._sealed = among is not None
+        self._statements: dict[str, list[Statement]] = {}
+        self._by_key: defaultdict[Key, list[Statement]] = defaultdict(list)
+        self._fetched: set[Key] = set()
+        self._named: dict[str, list[str]] = {}
+        self._entities: dict[str, Entity] = {}
+        self._add(among or ())
+
+    def suspects(self, claims: Collection[ClaimRecord]) -> list[Suspect]:
+        """Every case in which one of these claims could take part. They need not be stored."""
+        own = self._add(claims)
+        entities = self.entities_of(own)
+        cases = [(s, lead) for s in own for lead in leads(s, entities, self._ontology)]
+        witnessed = []
+        if len(claims) < len(self._statements) or not self._sealed:
+            witnessed = [lead for s in own for lead in witness_leads(s, self._ontology)]
+        self._fetch([*_keys(cases), *(key for _, key in witnessed)])
+        cases += self._cases_witnessed(witnessed, set(own))
+        found = []
+        for s, lead in cases:
+            parties = [
+                [o for key in keys for o in self._at(key) if o is not s] for keys in lead.parties
+            ]
+            if all(parties):
+                found.append(Suspect(lead.shape, s, [o for party in parties for o in party]))
+        return found + list(self._loops(own))
+
+    def _cases_witnessed(
+        self, witnessed: list[tuple[str, Key]], own: set[Statement]
+    ) -> list[tuple[Statement, Lead]]:
+        others = {(s, shape): None for shape, key in witnessed for s in self._at(key)}
+        entities = self.entities_of(s for s, _ in others)
+        cases = [
+            (s, lead)
+            for s, shape in others
+            if s not in own
+            for lead in leads(s, entities, self._ontology)
+            if lead.shape == shape
+        ]
+        self._fetch(_keys(cases))
+        return cases
+
+    def _loops(self, own: list[Statement]) -> Iterator[Suspect]:
+        by_predicate = defaultdict(list)
+        for s in own:
+            if s.holds and s.predicate.acyclic and s.object_id:
+                by_predicate[s.predicate.name].append((s, (s.subject, s.object_id)))
+        for name, new in by_predicate.items():
+            looped = on_loops(self._links(name, {link for _, link in new}))
+            keys = [Key(subject, name, ENTITY + other) for subject, other in sorted(looped)]
+            self._fetch(keys)
+            company = [s for key in keys for s in self._by_key.get(key, ())]
+            yield from (Suspect("acyclic", s, company) for s, link in new if link in looped)
+
+    def _links(self, name: str, new: set[tuple[str, str]]) -> set[tuple[str, str]]:
+        if self._sealed:
+            known = (s for some in self._statements.values() for s in some)
+            named = (s for s in known if s.holds and s.predicate.name == name)
+            return {(s.subject, s.object_id) for s in named if s.object_id}
+        # No loop passes through a subject that nothing leads to, such as a newborn.
+        targets = {target for _, target in new}
+        starts = {
+            target
+            for subject, target in new
+            if len(new) > _FEW_LINKS or subject in targets or self._view.is_linked_to(name, subject)
+        }
+        return new | self._view.links_from(name, starts) if starts else set()
+
+    def _add(self, claims: Iterable[ClaimRecord]) -> list[Statement]:
+        rulebook, added = self._view.rulebook, []
+        for claim in claims:
+            if claim.id not in self._statements:
+                certain = [s for s in statements(claim, rulebook) if s.span]
+                self._statements[claim.id] = certain
+                for s in certain:
+                    for key in s.keys(rulebook):
+                        self._by_key[key].append(s)
+            added += self._statements[claim.id]
+        return added
+
+    def entities_of(self, some: Iterable[Statement]) -> dict[str, Entity]:
+        """Entities by id, among them all that these statements name."""
+        if unmet := {id for s in some for id in s.claim.entity_ids} - self._entities.keys():
+            self._entities |= self._view.get(Entity, unmet)
+        return self._entities
+
+    def _fetch(self, keys: list[Key]) -> None:
+        texts = {key.value[1:] for key in keys if key.value[:1] == TEXT} - self._named.keys()
+        if texts:
+            self._named |= {text: [] for text in texts}
+            for entity in self._view.find(Entity, LG.nameKey, map(literal, texts)):
+                for text in texts.intersection(map(text_key, entity.names)):
+                    self._named[text].append(entity.id)
+        if self._sealed:
+            return
+        if wanted := {form for key in keys for form in self._forms(key)} - self._fetched:
+            self._fetched |= wanted
+            digests = [literal(key.digest) for key in wanted]
+            self._add(self._view.find(ClaimRecord, LG.ruleKey, digests))
+
+    def _at(self, key: Key) -> list[Statement]:
+        return [s for form in self._forms(key) for s in self._by_key.get(form, ())]
+
+    def _forms(self, key: Key) -> list[Key]:
+        """A key, and the same with its value as a name if it is an entity, or the reverse."""
+        mark, rest = key.value[:1], key.value[1:]
+        if mark == TEXT:
+            others = [ENTITY + id for id in self._named.get(rest, ())]
+        elif mark == ENTITY and rest in self._entities:
+            others = [TEXT + name for name in {text_key(n) for n in self._entities[rest].names}]
+        else:
+            return [key]
+        return [key, *[Key(key.subject, key.predicate, value, key.holds) for value in others]]
+
+
+def _keys(cases: list[tuple[Statement, Lead]]) -> list[Key]:
+    return [key for _, lead in cases for keys in lead.parties for key in keys]

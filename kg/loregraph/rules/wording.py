@@ -1,0 +1,85 @@
+"""A shape's finding as a violation that a novelist can read."""
+
+import re
+from collections.abc import Collection, Mapping
+from urllib.parse import unquote
+
+from loregraph.ledger.vocabulary import PAIR, pair_of
+from loregraph.lore.claim import ClaimRecord
+from loregraph.lore.conflict import Violation
+from loregraph.lore.entity import Entity
+from loregraph.lore.ontology import Ontology
+from loregraph.lore.sentences import qualifiers, sentence, with_asides
+from loregraph.rules.scene import STATEMENT
+from loregraph.rules.shapes import VARIABLE, Finding, Shape
+from loregraph.store.terms import PREFIXES, THING, id_of
+
+_CLAIM_ID = re.compile(re.escape(STATEMENT) + "([^/]+)")
+_MOST_QUOTED = 8
+_LONGEST_QUOTE = 300
+
+
+class Wording:
+    def __init__(
+        self,
+        claims: Mapping[str, ClaimRecord],
+        entities: Mapping[str, Entity],
+        ontology: Ontology,
+        judged: Collection[str],
+    ) -> None:
+        self._claims = claims
+        self._entities = entities
+        self._ontology = ontology
+        self._judged = judged
+
+    def violation(self, shape: Shape, finding: Finding) -> Violation | None:
+        """None if it involves none of the claims being judged."""
+        involved = self._claims_in(" ".join(finding.values()))
+        judged = [claim for claim in involved if claim.id in self._judged]
+        if shape.rule == "false_beside_true":
+            judged = self._claims_in(finding["this"])
+        if not judged:
+            return None
+        newcomer = judged[-1].id
+        return Violation(
+            rule=shape.rule,
+            contradiction_reason=VARIABLE.sub(
+                lambda variable: self._words(finding[variable[1]], newcomer), shape.message
+            ),
+            claim_id=newcomer,
+            conflicting_claim_ids=tuple(claim.id for claim in involved if claim.id != newcomer),
+            pair=pair_of(finding["pair"]) if "pair" in finding else None,
+            remedy=shape.remedy,
+        )
+
+    def _claims_in(self, text: str) -> list[ClaimRecord]:
+        claims = [self._claims[id] for id in set(_CLAIM_ID.findall(text))]
+        return sorted(claims, key=lambda claim: claim.sequence)
+
+    def _words(self, value: str, newcomer: str) -> str:
+        if value.startswith(STATEMENT):
+            quotes = [self._quote(claim, newcomer) for claim in self._claims_in(value)]
+            if len(quotes) > _MOST_QUOTED:
+                quotes[_MOST_QUOTED - 1 : -1] = [f"{len(quotes) - _MOST_QUOTED} more"]
+            return ", ".join(quotes)
+        if value.startswith(THING):
+            return self._entities[id_of(value)].canonical_name
+        if value.startswith(PAIR):
+            return "“{}” and “{}”".format(*pair_of(value))
+        if value.startswith(PREFIXES["lore"]):
+            name = unquote(value.removeprefix(PREFIXES["lore"]))
+            predicate = self._ontology.predicates.get(name)
+            return (predicate.label if predicate else "") or name
+        return value
+
+    def _quote(self, claim: ClaimRecord, newcomer: str) -> str:
+        asides = qualifiers(claim)
+        if claim.source and str(claim.source):
+            asides.append(str(claim.source))
+        # A refused claim is never stored, and nor is a file that is only checked.
+        if claim.id != newcomer and not (claim.source and claim.source.place):
+            asides.append(f"claim {claim.id[:8]}")
+        text = sentence(claim, self._entities, self._ontology)
+        if len(text) > _LONGEST_QUOTE:
+            text = text[:_LONGEST_QUOTE] + "…"
+        return with_asides(f"“{text}”", asides)

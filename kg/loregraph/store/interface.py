@@ -1,0 +1,42 @@
+"""All that the rest of loregraph asks of a triple store."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from loregraph.store.sandbox import Answer
+from loregraph.store.terms import Term, Triple
+
+Row = tuple[str, ...]
+"""One solution: each term's IRI or lexical form, and "" for an unbound variable."""
+
+
+@dataclass
+class Edit:
+    """What one write does to one named graph, in the order of the fields."""
+
+    graph: Term
+    drop: bool = False
+    unset: list[tuple[Term, Term]] = field(default_factory=list)
+    """Subjects and predicates that lose every value."""
+    remove: list[Triple] = field(default_factory=list)
+    add: list[Triple] = field(default_factory=list)
+
+
+class Store(Protocol):
+    def select(self, query: str) -> list[Row]:
+        """Run one of our own SELECT queries, which may use the known prefixes."""
+
+    def write(self, edits: Sequence[Edit]) -> None:
+        """Apply every edit, or none."""
+
+    def run_confined(
+        self,
+        query: str,
+        default_graphs: Sequence[str],
+        named_graphs: Sequence[str],
+        accept: Sequence[str],
+    ) -> Answer:
+        """Run a user's query on these graphs alone, within limits of time and memory."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,27 @@
+"""A small graph in memory, for pySHACL and its queries to run on."""
+
+from typing import cast
+
+import pyoxigraph as ox
+from pyshacl.graph_abstraction import DataGraph
+
+from loregraph.store.terms import PREFIXES
+
+
+class Scratch:
+    def __init__(self, ntriples: str) -> None:
+        self._database = ox.Store()
+        self._database.load(ntriples, ox.RdfFormat.N_TRIPLES, lenient=True)
+
+    def solutions(self, query: str) -> list[dict[str, str]]:
+        """Each solution of a SELECT query, by variable name."""
+        solutions = cast(ox.QuerySolutions, self._database.query(query, prefixes=PREFIXES))
+        names = [variable.value for variable in solutions.variables]
+        return [
+            {name: term.value for name, term in zip(names, row, strict=True) if term}
+            for row in solutions
+        ]
+
+    def data_graph(self) -> DataGraph:
+        """The same triples as pySHACL takes them."""
+        return DataGraph.from_oxigraph_store(self._database)

@@ -1,0 +1,77 @@
+"""One world: the door to everything in it."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from loregraph.canon.calendars import CalendarChange, change_calendar
+from loregraph.canon.claims import Claims
+from loregraph.canon.conflicts import Conflicts
+from loregraph.canon.documents import Documents
+from loregraph.canon.entities import Entities
+from loregraph.canon.ontologies import WorldOntology
+from loregraph.canon.roster import Roster
+from loregraph.canon.settings import audit_world
+from loregraph.canon.snippets import Snippets
+from loregraph.chat import Chat
+from loregraph.exchange.files import Files
+from loregraph.exchange.prose import Prose
+from loregraph.generation.prompts import Prompts
+from loregraph.ledger.ledger import Ledger
+from loregraph.lore.calendar import Calendar
+from loregraph.lore.claim import OnConflict
+from loregraph.lore.conflict import Audit
+from loregraph.lore.world import Activity, WorldInfo
+from loregraph.retrieval.beliefs import Beliefs
+from loregraph.retrieval.retrieval import Retrieval
+from loregraph.retrieval.search import Embedder
+from loregraph.sparql import Sparql
+from loregraph.store.terms import THING
+
+
+class World:
+    """Get one from a `Library`. It is safe to use from several threads."""
+
+    def __init__(
+        self, ledger: Ledger, embedder: Callable[[], Embedder], chat: Chat, cache: Path
+    ) -> None:
+        self._ledger = ledger
+        roster = Roster(ledger)
+        self.entities = Entities(ledger, roster)
+        self.documents = Documents(ledger)
+        self.snippets = Snippets(ledger, roster)
+        self.claims = Claims(ledger)
+        self.conflicts = Conflicts(ledger)
+        self.ontology = WorldOntology(ledger)
+        self.beliefs = Beliefs(ledger)
+        self.retrieval = Retrieval(ledger, roster, embedder, cache)
+        self.prose = Prose(ledger, roster, chat)
+        self.prompts = Prompts(ledger, roster, self.retrieval, self.prose, chat)
+        self.files = Files(ledger, roster, self.retrieval)
+        self.sparql = Sparql(ledger.store.run_confined, THING + ledger.info.id)
+
+    @property
+    def id(self) -> str:
+        return self._ledger.info.id
+
+    @property
+    def info(self) -> WorldInfo:
+        return self._ledger.info
+
+    @property
+    def activity(self) -> Activity | None:
+        """How far the long piece of work in hand has come, if there is one."""
+        return self._ledger.activity
+
+    @property
+    def calendar(self) -> Calendar:
+        return self._ledger.rulebook.calendar
+
+    def set_calendar(
+        self, calendar: Calendar, *, on_conflict: OnConflict = "reject", dry_run: bool = False
+    ) -> CalendarChange:
+        """Adopt a calendar, and read every stored date by it."""
+        return change_calendar(self._ledger, calendar, on_conflict, dry_run)
+
+    def audit(self, *, open_conflicts: bool = False) -> Audit:
+        """Check the whole of canon against the rules."""
+        return audit_world(self._ledger, open_conflicts)
