@@ -201,6 +201,7 @@ def _conflict(conflict: ConflictRecord, rulebook: Rulebook) -> Properties:
         yield LG.disputes, thing(id) if conflict.status == "open" else None
     yield LG.confidence, literal(conflict.confidence)
     if choice := conflict.choice:
-        yield LG.resolution, LG[choice.resolution]
+        # lg:context is taken, as the property of a claim.
+        yield LG.resolution, LG[choice.resolution.replace("context", "contextual")]
         yield LG.notes, _literal(choice.resolution_note)
         yield LG.evidence, _thing(choice.evidence_snippet_id)
