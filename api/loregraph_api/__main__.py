@@ -1,0 +1,4 @@
+from loregraph_api.cli import main
+
+if __name__ == "__main__":
+    main()

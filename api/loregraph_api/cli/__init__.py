@@ -1,0 +1,37 @@
+"""The command line. Each command is a module of `commands/`, named in `COMMANDS`.
+
+The library takes a second to import, so no module here imports it until it is needed.
+"""
+
+import sys
+from importlib import import_module
+
+import click
+
+from loregraph_api.cli import outcome
+
+COMMANDS = ("serve",)
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"{__name__}.commands.{cmd_name}").command
+        return command
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="loregraph", message="loregraph %(version)s")
+def loregraph() -> None:
+    """The canon keeper for invented worlds.
+
+    Start with `loregraph serve --demo`, or `loregraph check` on the notes you already have.
+    """
+
+
+def main() -> None:
+    sys.exit(outcome.run(loregraph))

@@ -1,0 +1,109 @@
+"""`loregraph serve`"""
+
+import errno
+import json
+import os
+import socket
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+from loregraph_api.cli.announcement import announced, server_of
+from loregraph_api.cli.options import data_option, json_option
+from loregraph_api.cli.outcome import Failure
+from loregraph_api.cli.settings import CommandWithSettings, settings_from
+
+
+@click.command("serve", cls=CommandWithSettings)
+@click.option(
+    "--host",
+    default="127.0.0.1",
+    show_default=True,
+    envvar="LOREGRAPH_HOST",
+    show_envvar=True,
+    help="The address to listen on.",
+)
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8000,
+    show_default=True,
+    envvar="LOREGRAPH_PORT",
+    show_envvar=True,
+    metavar="PORT",
+    help="The port to listen on; 0 picks a free one.",
+)
+@click.option("--demo", is_flag=True, help="Add the demo world, Lakelands, unless it is there.")
+@click.option(
+    "--cors-origin",
+    "cors_origins",
+    multiple=True,
+    envvar="LOREGRAPH_CORS_ORIGIN",
+    show_envvar=True,
+    metavar="ORIGIN",
+    help="A web origin whose pages may call the API. Can be repeated.",
+)
+@data_option
+@json_option
+def command(
+    host: str,
+    port: int,
+    demo: bool,
+    cors_origins: tuple[str, ...],
+    data: Path,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Serve your worlds over HTTP, until Ctrl-C."""
+    import uvicorn
+
+    from loregraph import Library
+    from loregraph_api.http.app import create_app
+
+    if running := server_of(data):
+        raise Failure(f"{data} is already served at {running}. Use that server, or stop it first.")
+    # Uvicorn finishes the requests in hand, then raises the signal again.
+    with (
+        suppress(KeyboardInterrupt),
+        _listen(host, port) as listener,
+        Library(data, settings_from(settings)) as library,
+    ):
+        if demo:
+            from loregraph_api.demo import add_demo
+
+            add_demo(library)
+        app = create_app(library, cors_origins)
+        server = uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False))
+        url = _url(listener)
+        with announced(data, url):
+            if as_json:
+                click.echo(json.dumps({"url": url, "pid": os.getpid(), "data": str(data)}))
+            else:
+                click.echo(f"Serving {data} at {url} (Ctrl-C stops it)")
+            server.run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    """Bound before anything else, so that a taken port is told at once and port 0 is known."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except (OSError, TypeError) as error:
+        if getattr(error, "errno", None) == errno.EADDRINUSE:
+            raise Failure(
+                f"Port {port} is taken. Stop what is using it, or choose another with --port."
+            ) from None
+        raise Failure(
+            f"Cannot listen on {host}, port {port}: {error}. Check --host and --port."
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _url(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    if listener.family == socket.AF_INET6:
+        return f"http://[{'::1' if host == '::' else host}]:{port}"
+    return f"http://{'127.0.0.1' if host == '0.0.0.0' else host}:{port}"

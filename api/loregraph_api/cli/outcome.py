@@ -1,0 +1,77 @@
+"""The one place where a command's end becomes a message and an exit code."""
+
+import io
+import os
+import signal
+import sys
+
+import click
+
+from loregraph_api.cli.text import plain
+
+DONE, CONTRADICTED, FAILED = 0, 1, 2
+
+
+class Failure(Exception):
+    """A command cannot go on. The message names the cause, then the remedy."""
+
+
+class Contradicted(Exception):
+    """A command has done its work, and has shown a contradiction."""
+
+
+def run(group: click.Group) -> int:
+    _never_fail_to_encode()
+    # Both unwind the stack, which closes the library.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        try:
+            # Not `group.main`, which answers a closed pipe with the code for a contradiction.
+            with group.make_context("loregraph", sys.argv[1:]) as context:
+                group.invoke(context)
+        finally:
+            sys.stdout.flush()
+    except click.exceptions.Exit as ending:
+        return ending.exit_code
+    except Contradicted:
+        return CONTRADICTED
+    except BrokenPipeError:
+        # The reader has seen enough. Python flushes once more on exit, which must not fail.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except click.ClickException as error:
+        error.show()
+        return FAILED
+    except (KeyboardInterrupt, click.Abort):
+        click.echo("\nStopped.", err=True)
+        return FAILED
+    except Exception as error:
+        if os.environ.get("LOREGRAPH_DEBUG"):
+            raise
+        complain(error)
+        return FAILED
+    return DONE
+
+
+def complain(error: Exception) -> None:
+    click.echo(f"Error: {plain(_message(error))}", err=True)
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, Failure):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    from loregraph import LoreError
+
+    if isinstance(error, LoreError):
+        return str(error)
+    return (
+        f"loregraph met a fault of its own: {error!r}. "
+        "Run it again with LOREGRAPH_DEBUG=1 for details to report."
+    )
+
+
+def _never_fail_to_encode() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
