@@ -1,0 +1,126 @@
+"""Lore as one reader is shown it.
+
+A card lists its own fields and inherits none from a record, so that a field added to a record
+reaches no player until someone decides that it may.
+"""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import SerializerFunctionWrapHandler, model_serializer
+
+from loregraph.lore.claim import Source, State, Truth
+from loregraph.lore.document import Mode, Provenance
+from loregraph.lore.model import Value
+
+
+class Redactable(Value):
+    """A field that is not given is withheld: None in Python, and absent from the JSON."""
+
+    # A return type would take the place of the model's own schema in OpenAPI.
+    @model_serializer(mode="wrap")
+    def _less_withheld(self, serialize: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
+        given = self.model_fields_set
+        fields = serialize(self).items()
+        return {name: value for name, value in fields if value is not None or name in given}
+
+
+class EntityCard(Redactable):
+    object_type: Literal["ENTITY"] = "ENTITY"
+    entity_id: str
+    world_id: str
+    type: str
+    canonical_name: str
+    aliases: tuple[str, ...] | None = None
+    summary: str | None = None
+    description: str | None = None
+    tags: tuple[str, ...] | None = None
+    is_fiction: bool | None = None
+    reliability_label: Literal["CANON"] | None = None
+    secret: bool | None = None
+    similarity_score: float | None = None
+
+
+class ClaimCard(Redactable):
+    object_type: Literal["CLAIM"] = "CLAIM"
+    claim_id: str
+    id: str
+    world_id: str
+    text: str
+    """The claim as a sentence, with names. It tells nothing of its truth."""
+    subject_entity_id: str | None
+    predicate: str
+    object_text: str | None
+    object_entity_id: str | None
+    valid_from: str | None
+    valid_until: str | None
+    context: str | None
+    snippet_id: str | None
+    claimed_by_entity_id: str | None
+    source: Source | None
+    attribution: str | None
+    """Who or what says so, in words: the speaker, the document's title and the source's label."""
+    reintroduced_claim: bool
+    """Whether it is in an open conflict that this reader may see."""
+    truth_status: Truth | None = None
+    state: State | None = None
+    belief_prevalence: float | None = None
+    superseded_by: str | None = None
+    created_at: datetime | None = None
+    updated_at: datetime | None = None
+    sequence: int | None = None
+    canon_ref_entity_version_id: str | None = None
+    notes: str | None = None
+    secret: bool | None = None
+    similarity_score: float | None = None
+
+
+class PassageCard(Redactable):
+    """A snippet, with what the reader may know of its document."""
+
+    object_type: Literal["SNIPPET"] = "SNIPPET"
+    snippet_id: str
+    document_id: str
+    world_id: str
+    snippet_text: str
+    start_char: int
+    end_char: int
+    document_title: str
+    document_author: str | None
+    in_world_date: str | None
+    reintroduced_claim: bool
+    """Whether a claim drawn from it is in an open conflict that this reader may see."""
+    document_kind: str | None = None
+    document_mode: Mode | None = None
+    reliability_label: Literal["CANON_SOURCE", "MYTHIC_SOURCE"] | None = None
+    similarity_score: float | None = None
+
+
+class DocumentCard(Redactable):
+    object_type: Literal["DOCUMENT"] = "DOCUMENT"
+    document_id: str
+    world_id: str
+    title: str
+    author: str | None
+    in_world_date: str | None
+    kind: str | None = None
+    mode: Mode | None = None
+    provenance: Provenance | None = None
+    secret: bool | None = None
+    text: str | None = None
+
+
+class Caveat(Value):
+    conflict_id: str
+    marker: str
+    """Such as `[conflict:3f9a12bc]`."""
+    text: str
+    """One sentence with both sides and their sources. It does not hold the marker."""
+
+
+class Dispute(Value):
+    """An open conflict, as one reader may see it."""
+
+    caveat: Caveat
+    sides: list[ClaimCard]
+    """The claims that were there first, then the newcomer."""
