@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from loregraph.ledger.projection import Projection, project
-from loregraph.ledger.view import Link, View
+from loregraph.ledger.view import Having, Link, View
 from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.model import R, Record, new_id
 from loregraph.lore.rulebook import Rulebook
@@ -104,10 +104,8 @@ class Change(View):
     def before(self, records: Iterable[R]) -> dict[str, R]:
         """These records as they were under this change, for those that existed."""
         old = [record for record in records if record.id not in self._created]
-        found: dict[str, R] = {}
-        for kind in {type(record) for record in old}:
-            found |= self._from_base(kind, [record.id for record in old if type(record) is kind])
-        return found
+        stored = self._from_base(Record, [record.id for record in old])
+        return {r.id: was for r in old if isinstance(was := stored.get(r.id), type(r))}
 
     def projection(self, id: str) -> Projection:
         if id not in self._projections:
@@ -121,25 +119,27 @@ class Change(View):
         found = self._from_base(kind, [id for id in ids if id not in self.records])
         return found | {id: r for id in ids if isinstance(r := self.records.get(id), kind)}
 
-    def find(self, kind: type[R], predicate: Term, objects: Iterable[Term]) -> list[R]:
-        wanted = set(objects)
-        stored = [r for r in self.base.find(kind, predicate, wanted) if r.id not in self.records]
+    def gather(self, having: Having, ids: Collection[str] = ()) -> list[Record]:
+        unread = [id for id in ids if id not in self.records and id not in self._read]
+        stored = self.base.gather(having, unread)
         self._read.update((record.id, record) for record in stored)
-        if predicate not in self._indexes:
-            index = self._indexes[predicate] = defaultdict(list)
-            for record in self.records.values():
-                self._index(record, predicate, index)
-        listed = {id for value in wanted for id in self._indexes[predicate].get(value, ())}
-        fresh = [
-            record
-            for id in listed
-            if isinstance(record := self.records[id], kind)
-            and not wanted.isdisjoint(self._values(record, predicate))
-        ]
-        return sorted(stored + fresh, key=lambda record: record.sequence) if fresh else stored
+        found = {record.id: record for record in stored if record.id not in self.records}
+        found |= {id: record for id, record in self.get(Record, ids).items() if not record.gone}
+        for predicate, wanted in having.items():
+            if predicate not in self._indexes:
+                index = self._indexes[predicate] = defaultdict(list)
+                for record in self.records.values():
+                    self._index(record, predicate, index)
+            for id in {id for value in wanted for id in self._indexes[predicate].get(value, ())}:
+                if not wanted.isdisjoint(self._values(self.records[id], predicate)):
+                    found[id] = self.records[id]
+        return list(found.values())
 
-    def links_from(self, predicate: str, starts: Collection[str]) -> set[Link]:
-        onward, _ = self._own_links(predicate)
+    def links_from(
+        self, predicate: str, starts: Collection[str], goal: str | None = None
+    ) -> set[Link]:
+        onward, targets = self._own_links(predicate)
+        goal = None if goal in targets else goal
         links: set[Link] = set()
         reached, unasked, unwalked = set(starts), set(starts), list(starts)
         while unwalked:
@@ -150,22 +150,18 @@ class Change(View):
                 reached |= fresh
                 unasked |= fresh
                 unwalked += fresh
-            stored = self.base.links_from(predicate, unasked) if unasked else set()
+            stored = self.base.links_from(predicate, unasked, goal) if unasked else set()
             links |= stored
             unasked, unwalked = set(), list({target for _, target in stored} - reached)
             reached.update(unwalked)
         return links
 
-    def is_linked_to(self, predicate: str, entity_id: str) -> bool:
-        _, targets = self._own_links(predicate)
-        return entity_id in targets or self.base.is_linked_to(predicate, entity_id)
-
     def report(self, stage: str, done: int, total: int) -> None:
         self.base.report(stage, done, total)
 
     def _from_base(self, kind: type[R], ids: list[str]) -> dict[str, R]:
-        if unread := [id for id in ids if id not in self._read]:
-            self._read.update(self.base.get(kind, unread))
+        if unread := [id for id in ids if id not in self._read and id not in self._created]:
+            self._read.update(self.base.get(Record, unread))
         return {id: record for id in ids if isinstance(record := self._read.get(id), kind)}
 
     def _values(self, record: Record, predicate: Term) -> Iterator[Term]:

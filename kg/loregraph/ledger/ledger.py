@@ -11,7 +11,7 @@ from loregraph.ledger.change import Change, Moment
 from loregraph.ledger.graphs import CATALOGUE, Graphs, edits_for
 from loregraph.ledger.kinds import decode
 from loregraph.ledger.listing import Listings
-from loregraph.ledger.view import Link, View
+from loregraph.ledger.view import Having, Link, View, oldest_first
 from loregraph.lore.model import Page, R, Record
 from loregraph.lore.rulebook import Rulebook
 from loregraph.lore.world import Activity, WorldInfo
@@ -43,11 +43,10 @@ class Ledger(View):
 
     def select_among(self, query: str, terms: Iterable[Term]) -> list[Row]:
         """Run a query with `$among` as the inside of its `VALUES` block, a slice at a time."""
-        before, after = query.split("$among")
         rows: list[Row] = []
         remaining = iter(terms)
         while some := list(islice(remaining, _VALUES_AT_ONCE)):
-            rows += self.store.select(before + values(some) + after)
+            rows += self.store.select(_among(query, some))
         return rows
 
     def get(self, kind: type[R], ids: Iterable[str]) -> dict[str, R]:
@@ -55,16 +54,33 @@ class Ledger(View):
             VALUES ?r {{ $among }} GRAPH {self.graphs.history} {{ ?r lg:record ?json }} }}"""
         return {record.id: record for record in self._records(kind, query, map(thing, ids))}
 
+    def gather(
+        self, having: Having, ids: Collection[str] = (), deleted: bool = False
+    ) -> list[Record]:
+        graph = self.graphs.history if deleted else self.graphs.world
+        record = f"GRAPH {self.graphs.history} {{ ?r lg:record ?json }}"
+        arms = [(f"VALUES ?r {{ $among }} {record}", {thing(id) for id in ids})] if ids else []
+        for predicate, objects in having.items():
+            if objects:
+                match = f"GRAPH {graph} {{ ?r {predicate} ?o }}"
+                arms.append((f"VALUES ?o {{ $among }} {match} {record}", set(objects)))
+        if len(arms) > 1 and all(len(terms) <= _VALUES_AT_ONCE for _, terms in arms):
+            union = " UNION ".join(f"{{ {_among(arm, terms)} }}" for arm, terms in arms)
+            rows = self.store.select(f"SELECT ?json {{ {union} }}")
+        else:
+            rows = [
+                r
+                for arm, terms in arms
+                for r in self.select_among(f"SELECT ?json {{ {arm} }}", terms)
+            ]
+        records = (decode(text) for (text,) in set(rows))
+        # A large write is not hidden from readers while it loads, so look at each record too.
+        return [record for record in records if record.gone == deleted]
+
     def find(
         self, kind: type[R], predicate: Term, objects: Iterable[Term], deleted: bool = False
     ) -> list[R]:
-        query = f"""SELECT ?json {{
-            VALUES ?o {{ $among }}
-            GRAPH {self.graphs.history if deleted else self.graphs.world} {{ ?r {predicate} ?o }}
-            GRAPH {self.graphs.history} {{ ?r lg:record ?json }} }}"""
-        found = self._records(kind, query, objects)
-        # A large write is not hidden from readers while it loads, so look at each record too.
-        return sorted((r for r in found if r.gone == deleted), key=lambda r: r.sequence)
+        return oldest_first(kind, self.gather({predicate: set(objects)}, deleted=deleted))
 
     def revisions(self, kind: type[R], ids: Iterable[str]) -> dict[str, list[R]]:
         """Every revision of these records, oldest first."""
@@ -85,18 +101,21 @@ class Ledger(View):
         sequences, total = self._listings.slice(graph, pattern, skip, limit)
         return Page(self.find(kind, LG.sequence, map(literal, sequences), deleted), total)
 
-    def links_from(self, predicate: str, starts: Collection[str]) -> set[Link]:
+    def links_from(
+        self, predicate: str, starts: Collection[str], goal: str | None = None
+    ) -> set[Link]:
         link, walk = EVER[predicate], ""
         if len(starts) <= _WALKS_AT_ONCE:
             walk = " UNION ".join(f"{{ {thing(start)} {link}* ?a }}" for start in starts)
-        rows = self.store.select(
-            f"SELECT ?a ?b {{ GRAPH {self.graphs.world} {{ {walk} ?a {link} ?b }} }}"
-        )
+        pattern = f"GRAPH {self.graphs.world} {{ {walk} ?a {link} ?b }}"
+        if goal:
+            # Oxigraph reads a join's smaller side first, and stops if that is empty.
+            way_in = f"GRAPH {self.graphs.world} {{ ?last {link} {thing(goal)} }}"
+            pattern = (
+                f"{{ SELECT ?last {{ {way_in} }} LIMIT 1 }} {{ SELECT ?a ?b {{ {pattern} }} }}"
+            )
+        rows = self.store.select(f"SELECT ?a ?b {{ {pattern} }}")
         return {(id_of(a), id_of(b)) for a, b in rows if b.startswith(THING)}
-
-    def is_linked_to(self, predicate: str, entity_id: str) -> bool:
-        pattern = f"GRAPH {self.graphs.world} {{ ?a {EVER[predicate]} {thing(entity_id)} }}"
-        return bool(self.store.select(f"SELECT ?a {{ {pattern} }} LIMIT 1"))
 
     def _records(self, kind: type[R], query: str, terms: Iterable[Term]) -> Iterator[R]:
         for (text,) in set(self.select_among(query, terms)):
@@ -141,3 +160,7 @@ class Ledger(View):
 
     def report(self, stage: str, done: int, total: int) -> None:
         self.activity = Activity(stage=stage, done=done, total=total)
+
+
+def _among(query: str, terms: Iterable[Term]) -> str:
+    return query.replace("$among", values(terms))

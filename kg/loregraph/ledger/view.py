@@ -1,17 +1,19 @@
 """A world as it can be read: as stored, or as it would be after a change."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Set
 
 from loregraph.errors import NotFound
 from loregraph.ledger.kinds import KIND_NAMES
 from loregraph.lore.claim import ClaimDraft
 from loregraph.lore.entity import Entity
-from loregraph.lore.model import R
+from loregraph.lore.model import R, Record
 from loregraph.lore.rulebook import Rulebook
 from loregraph.lore.world import WorldInfo
 from loregraph.store.terms import LG, RDF, Term, thing
 
+Having = Mapping[Term, Set[Term]]
+"""For each of some properties, the values sought."""
 Link = tuple[str, str]
 """The ids of a true statement's subject and object."""
 
@@ -25,20 +27,25 @@ class View(ABC):
         """Those of the records that exist or once did."""
 
     @abstractmethod
-    def find(self, kind: type[R], predicate: Term, objects: Iterable[Term]) -> list[R]:
-        """The living records that have one of these values for a property, oldest first."""
+    def gather(self, having: Having, ids: Collection[str] = ()) -> list[Record]:
+        """The living records of any kind with one of these values or ids, in one request."""
 
     @abstractmethod
-    def links_from(self, predicate: str, starts: Collection[str]) -> set[Link]:
-        """At least every link that is met by following a predicate from these entities."""
+    def links_from(
+        self, predicate: str, starts: Collection[str], goal: str | None = None
+    ) -> set[Link]:
+        """At least every link that is met by following a predicate from these entities.
 
-    @abstractmethod
-    def is_linked_to(self, predicate: str, entity_id: str) -> bool:
-        """False only if the entity is the object of no true statement with this predicate."""
+        If nothing at all leads to the `goal`, the walk may be spared, and no link given.
+        """
 
     @abstractmethod
     def report(self, stage: str, done: int, total: int) -> None:
         """Say how far a long piece of work has come."""
+
+    def find(self, kind: type[R], predicate: Term, objects: Iterable[Term]) -> list[R]:
+        """The living records that have one of these values for a property, oldest first."""
+        return oldest_first(kind, self.gather({predicate: set(objects)}))
 
     def one(self, kind: type[R], id: str) -> R:
         """The living record with this id."""
@@ -66,6 +73,10 @@ class View(ABC):
     def entities_in(self, claims: Iterable[ClaimDraft]) -> dict[str, Entity]:
         """The subjects and objects of some claims, deleted or not."""
         return self.get(Entity, {id for claim in claims for id in claim.entity_ids})
+
+
+def oldest_first(kind: type[R], records: Iterable[Record]) -> list[R]:
+    return sorted((r for r in records if isinstance(r, kind)), key=lambda r: r.sequence)
 
 
 def missing(kind: type[R], id: str) -> NotFound:

@@ -13,12 +13,12 @@ from loregraph.store.terms import LG, RDF
 
 def check(view: View, claim: ClaimRecord, on_admission: bool = True) -> Verdict:
     """What would be wrong if this claim, new or revised, were put into the view."""
-    return judge(
-        view,
-        [claim],
-        admitting=[claim.id] if on_admission else [],
-        excused=lambda violation: waived(view, violation) or bool(standing(view, violation)),
-    )
+
+    def excused(violation: Violation) -> bool:
+        is_new = not view.get(ClaimRecord, [claim.id])
+        return not is_new and (waived(view, violation) or bool(standing(view, violation)))
+
+    return judge(view, [claim], admitting=[claim.id] if on_admission else [], excused=excused)
 
 
 def introduced(

@@ -43,27 +43,32 @@ def leads(s: Statement, entities: Mapping[str, Entity], ontology: Ontology) -> I
         yield Lead("incompatible", (_slots(s.subject, p.incompatible_with),))
     if p.opposites:
         yield Lead("opposite", (_opposites(s, entities),))
+    if _may_be_mistyped(entities[s.subject], p.domain, ontology) or (
+        other and _may_be_mistyped(entities[other], p.range, ontology)
+    ):
+        yield Lead("type")
+    if other == s.subject and (p.irreflexive or p.asymmetric):
+        yield Lead("irreflexive")
+    elif other and p.asymmetric:
+        yield Lead("asymmetric", ([Key(other, p.name, ENTITY + s.subject)],))
+    yield from date_leads(s, ontology)
+
+
+def date_leads(s: Statement, ontology: Ontology) -> Iterator[Lead]:
+    """Those of a true statement's leads in which the other parties are witnesses to dates."""
+    p = s.predicate
     if p.ends:
         yield Lead("ended", (_slots(s.subject, p.ends),))
     if p.before and s.date:
         yield Lead("before", (_slots(s.subject, p.before),))
     if p.within_lifespan and s.span and s.span.start != DAWN:
         yield Lead("lifespan", (_slots(s.subject, ontology.births | ontology.deaths),))
-    if _may_be_mistyped(entities[s.subject], p.domain, ontology) or (
-        other and _may_be_mistyped(entities[other], p.range, ontology)
-    ):
-        yield Lead("type")
-    if other is None:
-        return
-    birth = _slots(s.subject, ontology.births)
-    if p.object_is_older:
-        yield Lead("object_is_older", (birth, _slots(other, ontology.births)))
-    if p.object_is_parent:
-        yield Lead("posthumous_birth", (birth, _slots(other, ontology.deaths)))
-    if other == s.subject and (p.irreflexive or p.asymmetric):
-        yield Lead("irreflexive")
-    elif p.asymmetric:
-        yield Lead("asymmetric", ([Key(other, p.name, ENTITY + s.subject)],))
+    if s.object_id and p.object_is_older:
+        births = _slots(s.subject, ontology.births), _slots(s.object_id, ontology.births)
+        yield Lead("object_is_older", births)
+    if s.object_id and p.object_is_parent:
+        birth, death = _slots(s.subject, ontology.births), _slots(s.object_id, ontology.deaths)
+        yield Lead("posthumous_birth", (birth, death))
 
 
 def witness_leads(s: Statement, ontology: Ontology) -> Iterator[tuple[str, Key]]:

@@ -1,20 +1,17 @@
 """The few claims that some statements could clash with, found by their keys."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Set
 from typing import NamedTuple
 
-from loregraph.ledger.view import View
+from loregraph.ledger.view import View, oldest_first
 from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.entity import Entity
 from loregraph.lore.names import text_key
 from loregraph.lore.statements import ENTITY, TEXT, Key, Statement, statements
 from loregraph.rules.cycles import on_loops
-from loregraph.rules.leads import Lead, leads, witness_leads
+from loregraph.rules.leads import Lead, date_leads, leads, witness_leads
 from loregraph.store.terms import LG, literal
-
-# Past this many links, asking which of them could close a loop costs more than it saves.
-_FEW_LINKS = 50
 
 
 class Suspect(NamedTuple):
@@ -34,7 +31,7 @@ class Neighbourhood:
         self._statements: dict[str, list[Statement]] = {}
         self._by_key: defaultdict[Key, list[Statement]] = defaultdict(list)
         self._fetched: set[Key] = set()
-        self._named: dict[str, list[str]] = {}
+        self._named: dict[str, set[str]] = {}
         self._entities: dict[str, Entity] = {}
         self._add(among or ())
 
@@ -61,15 +58,14 @@ class Neighbourhood:
         self, witnessed: list[tuple[str, Key]], own: set[Statement]
     ) -> list[tuple[Statement, Lead]]:
         others = {(s, shape): None for shape, key in witnessed for s in self._at(key)}
-        entities = self.entities_of(s for s, _ in others)
         cases = [
             (s, lead)
             for s, shape in others
             if s not in own
-            for lead in leads(s, entities, self._ontology)
+            for lead in date_leads(s, self._ontology)
             if lead.shape == shape
         ]
-        self._fetch(_keys(cases))
+        self._fetch(_keys(cases), {id for s, _ in cases for id in s.claim.entity_ids})
         return cases
 
     def _loops(self, own: list[Statement]) -> Iterator[Suspect]:
@@ -90,13 +86,9 @@ class Neighbourhood:
             named = (s for s in known if s.holds and s.predicate.name == name)
             return {(s.subject, s.object_id) for s in named if s.object_id}
         # No loop passes through a subject that nothing leads to, such as a newborn.
-        targets = {target for _, target in new}
-        starts = {
-            target
-            for subject, target in new
-            if len(new) > _FEW_LINKS or subject in targets or self._view.is_linked_to(name, subject)
-        }
-        return new | self._view.links_from(name, starts) if starts else set()
+        subject, target = min(new)
+        goal = subject if len(new) == 1 and subject != target else None
+        return new | self._view.links_from(name, {target for _, target in new}, goal)
 
     def _add(self, claims: Iterable[ClaimRecord]) -> list[Statement]:
         rulebook, added = self._view.rulebook, []
@@ -116,19 +108,28 @@ class Neighbourhood:
             self._entities |= self._view.get(Entity, unmet)
         return self._entities
 
-    def _fetch(self, keys: list[Key]) -> None:
+    def _fetch(self, keys: list[Key], entity_ids: Set[str] = frozenset()) -> None:
+        """Learn the claims at these keys and the entities that their texts name, in one request."""
         texts = {key.value[1:] for key in keys if key.value[:1] == TEXT} - self._named.keys()
-        if texts:
-            self._named |= {text: [] for text in texts}
-            for entity in self._view.find(Entity, LG.nameKey, map(literal, texts)):
-                for text in texts.intersection(map(text_key, entity.names)):
-                    self._named[text].append(entity.id)
-        if self._sealed:
+        self._named |= {text: set() for text in texts}
+        wanted = set() if self._sealed else {form for key in keys for form in self._forms(key)}
+        wanted -= self._fetched
+        self._fetched |= wanted
+        unmet = entity_ids - self._entities.keys()
+        if not (texts or wanted or unmet):
             return
-        if wanted := {form for key in keys for form in self._forms(key)} - self._fetched:
-            self._fetched |= wanted
-            digests = [literal(key.digest) for key in wanted]
-            self._add(self._view.find(ClaimRecord, LG.ruleKey, digests))
+        having = {
+            LG.nameKey: {literal(text) for text in texts},
+            LG.ruleKey: {literal(key.digest) for key in wanted},
+        }
+        records = self._view.gather(having, unmet)
+        self._add(oldest_first(ClaimRecord, records))
+        for entity in oldest_first(Entity, records):
+            self._entities[entity.id] = entity
+            for text in texts.intersection(map(text_key, entity.names)):
+                self._named[text].add(entity.id)
+        if any(self._named[text] for text in texts):
+            self._fetch(keys)
 
     def _at(self, key: Key) -> list[Statement]:
         return [s for form in self._forms(key) for s in self._by_key.get(form, ())]

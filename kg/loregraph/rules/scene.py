@@ -18,7 +18,8 @@ _TRUE = literal(True)
 
 
 def iri(s: Statement) -> str:
-    return f"{STATEMENT}{s.claim.id}/{s.number}"
+    # With a slash in it, rdflib would remember each claim's id as a namespace, for good.
+    return f"{STATEMENT}{s.claim.id}.{s.number}"
 
 
 def scene(

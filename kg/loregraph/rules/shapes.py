@@ -32,6 +32,9 @@ class Shape:
         self._select = str(graph.value(constraint, SH.select))
         # Built once: pyshacl.validate would load every shape again for each write.
         self._constraint = SPARQLBasedConstraint(shape)
+        for query in self._constraint.sparql_constraints:
+            # pySHACL lints the query's text for every focus node, which costs more than running it.
+            query.check_invalid_sparql = cache(query.check_invalid_sparql)
         pieces = VARIABLE.split(self.message)
         self._variables = pieces[1::2]
         self._filled = re.compile("(.+?)".join(map(re.escape, pieces[::2])))

@@ -14,7 +14,7 @@ from loregraph.rules.scene import STATEMENT
 from loregraph.rules.shapes import VARIABLE, Finding, Shape
 from loregraph.store.terms import PREFIXES, THING, id_of
 
-_CLAIM_ID = re.compile(re.escape(STATEMENT) + "([^/]+)")
+_CLAIM_ID = re.compile(re.escape(STATEMENT) + "([^.]+)")
 _MOST_QUOTED = 8
 _LONGEST_QUOTE = 300
 

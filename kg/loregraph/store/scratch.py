@@ -1,11 +1,14 @@
 """A small graph in memory, for pySHACL and its queries to run on."""
 
+import threading
 from typing import cast
 
 import pyoxigraph as ox
 from pyshacl.graph_abstraction import DataGraph
 
 from loregraph.store.terms import PREFIXES
+
+_kept = threading.local()
 
 
 class Scratch:
@@ -23,5 +26,10 @@ class Scratch:
         ]
 
     def data_graph(self) -> DataGraph:
-        """The same triples as pySHACL takes them."""
-        return DataGraph.from_oxigraph_store(self._database)
+        """The same triples as pySHACL takes them, until this thread next asks for some."""
+        # Making the wrapper takes as long as a validation, so each thread keeps one.
+        if not hasattr(_kept, "graph"):
+            _kept.graph = DataGraph.from_oxigraph_store(ox.Store())
+        graph: DataGraph = _kept.graph
+        graph.impl = self._database
+        return graph
