@@ -1,5 +1,124 @@
 """A world's ontology, as a file and as JSON."""
 
-from fastapi import APIRouter
+import re
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Depends, Header, Query, Request, Response
+
+from loregraph.lore.predicate import (
+    OntologyChange,
+    OntologyVersion,
+    PredicateChange,
+    PredicatePatch,
+    PredicateRules,
+)
+from loregraph.rules.owl import MOST_BYTES
+from loregraph_api.http.negotiation import acceptable
+from loregraph_api.http.wiring import DryRun, OpenWorld, Paged, Staging, listed
 
 router = APIRouter(tags=["Ontology"])
+
+Format = Literal["turtle", "rdfxml"]
+_MEDIA_TYPES: dict[Format, str] = {"turtle": "text/turtle", "rdfxml": "application/rdf+xml"}
+_FILE = {"content": {name: {"schema": {"type": "string"}} for name in _MEDIA_TYPES.values()}}
+_TAG = re.compile(r'(?:W/)?"?([0-9]{1,18})"?')
+
+
+async def _file(request: Request) -> bytes:
+    """The body, or just enough of one that is too large for the library to refuse it."""
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MOST_BYTES:
+            break
+    return bytes(body)
+
+
+async def _versions(
+    if_match: Annotated[
+        str | None, Header(description="The ETag that the edit began from.")
+    ] = None,
+) -> list[int] | None:
+    if if_match is None or if_match.strip() == "*":
+        return None
+    return [int(tag[1]) for part in if_match.split(",") if (tag := _TAG.fullmatch(part.strip()))]
+
+
+IfMatch = Annotated[list[int] | None, Depends(_versions)]
+
+
+def _etag(version: int) -> dict[str, str]:
+    return {"ETag": f'"{version}"'}
+
+
+@router.get("/ontology", response_class=Response, responses={200: _FILE})
+def get_ontology(
+    world: OpenWorld,
+    format: Format | None = None,
+    version: Annotated[int | None, Query(description="An earlier version, from 1.")] = None,
+    accept: Annotated[str | None, Header(include_in_schema=False)] = None,
+) -> Response:
+    """The ontology as an OWL file for Protégé: Turtle, unless RDF/XML is asked for."""
+    if format is None:
+        preferred = acceptable(accept, list(_MEDIA_TYPES.values()))
+        format = "rdfxml" if preferred[:1] == [_MEDIA_TYPES["rdfxml"]] else "turtle"
+    file = world.ontology.file(format, version=version)
+    # The terms in use can change within a version, so a cached copy would go out of date.
+    headers = _etag(file.version) | {"Vary": "Accept", "Cache-Control": "no-store"}
+    return Response(file.content, media_type=_MEDIA_TYPES[format], headers=headers)
+
+
+@router.put("/ontology", openapi_extra={"requestBody": {"required": True, **_FILE}})
+def replace_ontology(
+    world: OpenWorld,
+    file: Annotated[bytes, Depends(_file)],
+    versions: IfMatch,
+    response: Response,
+    on_conflict: Staging = "reject",
+    dry_run: DryRun = False,
+) -> OntologyChange:
+    """Adopt an OWL file, sent as the body. Its syntax is told from its content."""
+    outcome = world.ontology.replace(
+        file, if_version=versions, on_conflict=on_conflict, dry_run=dry_run
+    )
+    response.headers.update(_etag(outcome.version))
+    return outcome
+
+
+@router.get("/ontology/versions")
+def list_ontology_versions(
+    world: OpenWorld, paging: Paged, response: Response
+) -> list[OntologyVersion]:
+    """Every version of the ontology, oldest first, with what it changed."""
+    return listed(world.ontology.versions(**paging.window), response)
+
+
+@router.get("/predicates")
+def list_predicates(world: OpenWorld, paging: Paged, response: Response) -> list[PredicateRules]:
+    """The predicates that are declared or in use, by name, with their rules."""
+    return listed(world.ontology.predicates(**paging.window), response)
+
+
+@router.get("/predicates/{name:path}")
+def get_predicate(world: OpenWorld, name: str, response: Response) -> PredicateRules:
+    """One predicate, by any spelling of its name or of an alias."""
+    response.headers.update(_etag(world.ontology.version))
+    return world.ontology.predicate(name)
+
+
+@router.put("/predicates/{name:path}")
+def update_predicate(
+    world: OpenWorld,
+    name: str,
+    patch: PredicatePatch,
+    versions: IfMatch,
+    response: Response,
+    on_conflict: Staging = "reject",
+    dry_run: DryRun = False,
+) -> PredicateChange:
+    """Change the fields given, declaring the predicate if it is new."""
+    outcome = world.ontology.update_predicate(
+        name, patch, if_version=versions, on_conflict=on_conflict, dry_run=dry_run
+    )
+    response.headers.update(_etag(outcome.version))
+    return outcome

@@ -1,8 +1,231 @@
 """A world's ontology: reading it, and changing it safely."""
 
+from collections.abc import Callable, Collection
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from loregraph.canon.checks import date_warnings
+from loregraph.canon.presenting import conflicts_as_read
+from loregraph.canon.rereading import misfits, reread
+from loregraph.canon.usage import Usage, Use, types_in
+from loregraph.canon.writing import guard, writing
+from loregraph.errors import Invalid, NotFound, Stale
+from loregraph.ledger.change import Change
+from loregraph.ledger.kinds import decode
 from loregraph.ledger.ledger import Ledger
+from loregraph.lore.claim import ClaimRecord, OnConflict
+from loregraph.lore.conflict import Clash, ConflictRecord, Contradiction, Violation
+from loregraph.lore.model import Page
+from loregraph.lore.ontology import Ontology
+from loregraph.lore.predicate import (
+    OntologyChange,
+    OntologyFile,
+    OntologyVersion,
+    PredicateChange,
+    PredicatePatch,
+    PredicateRules,
+)
+from loregraph.lore.world import ONTOLOGY_ID, OntologyRecord
+from loregraph.rules import owl
+from loregraph.store.syntax import Syntax
+from loregraph.store.terms import thing
+
+_LEAD = "existing claims break these rules. "
+_LONGEST_NAME = 200
+
+Versions = int | Collection[int] | None
+
+
+class Adoption(NamedTuple):
+    suspects: list[ClaimRecord]
+    """The claims to gate: `guard(change, on_conflict, lead, also=adoption.suspects)`."""
+    changes: list[str]
+    not_enforced: list[str]
+
+
+def adopt_ontology(change: Change, data: bytes) -> Adoption:
+    """Put an ontology file in force within a change, which the caller then gates."""
+    old = change.rulebook
+    adoption = _adopt(change, owl.load(data))
+    if unfit := misfits(change, adoption.suspects, old):
+        raise Contradiction(unfit, _LEAD)
+    return adoption
+
+
+def _adopt(change: Change, loaded: owl.Loaded) -> Adoption:
+    record = change.one(OntologyRecord, ONTOLOGY_ID)
+    changes = owl.differences(change.rulebook.ontology, loaded.ontology)
+    suspects = reread(change, loaded.ontology) if changes else []
+    if changes or not owl.says_the_same(record.turtle, loaded):
+        change.put(record.but(turtle=loaded.turtle))
+    return Adoption(suspects, changes, list(loaded.not_enforced))
 
 
 class WorldOntology:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
+        self._usage = Usage(ledger)
+
+    @property
+    def version(self) -> int:
+        """The version in force. A new world's is 1."""
+        return self._current()[0]
+
+    def file(self, syntax: Syntax = "turtle", *, version: int | None = None) -> OntologyFile:
+        """The ontology as OWL. With no `version`, it also lists the undeclared terms in use."""
+        if version is not None:
+            records = self._records()
+            if not 1 <= version <= len(records):
+                raise NotFound(
+                    f"Ontology version not found: this world's run from 1 to {len(records)}."
+                )
+            content = owl.write(records[version - 1].turtle, syntax)
+            return OntologyFile(content=content, version=version)
+        version, turtle = self._current()
+        predicates = {name: use.takes_entities for name, use in self._usage.of_all().items()}
+        types = types_in(self._ledger, self._ledger.graphs.world)
+        return OntologyFile(content=owl.write(turtle, syntax, predicates, types), version=version)
+
+    def versions(self, *, skip: int = 0, limit: int = 100) -> Page[OntologyVersion]:
+        """Every version, oldest first."""
+        records = self._records()
+        steps = list(enumerate(pairwise([records[0], *records]), start=1))
+        versions = [
+            OntologyVersion(
+                version=number,
+                recorded_at=record.updated_at,
+                changes=owl.differences(*(owl.read_ontology(r.turtle) for r in (before, record))),
+            )
+            for number, (before, record) in steps[skip : skip + limit]
+        ]
+        return Page(versions, len(records))
+
+    def replace(
+        self,
+        data: bytes | str,
+        *,
+        if_version: Versions = None,
+        on_conflict: OnConflict = "reject",
+        dry_run: bool = False,
+    ) -> OntologyChange:
+        """Adopt a Turtle or RDF/XML file. Raises `Stale` unless `if_version` is in force."""
+        loaded = owl.load(data.encode(errors="replace") if isinstance(data, str) else data)
+        return self._change(lambda _: loaded, if_version, on_conflict, dry_run)[0]
+
+    def predicates(self, *, skip: int = 0, limit: int = 100) -> Page[PredicateRules]:
+        """The predicates that are declared or in use, by name."""
+        ontology, uses = self._ledger.rulebook.ontology, self._usage.of_all()
+        names = Page.of(sorted(ontology.predicates.keys() | uses.keys()), skip, limit)
+        return Page([_rules(ontology, name, uses.get(name, Use())) for name in names], names.total)
+
+    def predicate(self, name: str) -> PredicateRules:
+        """A predicate, by any spelling of its name or of an alias."""
+        ontology = self._ledger.rulebook.ontology
+        rules = _rules(ontology, name, self._usage.of(ontology.predicate(name).name))
+        if not rules.declared and not rules.claim_count:
+            raise NotFound(
+                f"Predicate not found: “{name[:_LONGEST_NAME]}” is neither declared nor in use. "
+                "Give it a rule to declare it."
+            )
+        return rules
+
+    def update_predicate(
+        self,
+        name: str,
+        patch: PredicatePatch,
+        *,
+        if_version: Versions = None,
+        on_conflict: OnConflict = "reject",
+        dry_run: bool = False,
+    ) -> PredicateChange:
+        """Change the fields given, declaring the predicate if it is new."""
+        if len(name) > _LONGEST_NAME:
+            raise Invalid(f"A predicate's name has at most {_LONGEST_NAME} characters. Shorten it.")
+        use = self._usage.of(self._ledger.rulebook.ontology.predicate(name).name)
+
+        def edited(turtle: str) -> owl.Loaded:
+            fields = _given(patch)
+            turtle = owl.edit_predicate(turtle, name, takes_entities=use.takes_entities, **fields)
+            return owl.load(turtle.encode())
+
+        outcome, change = self._change(edited, if_version, on_conflict, dry_run)
+        ontology = change.rulebook.ontology
+        if not dry_run:
+            use = self._usage.of(ontology.predicate(name).name)
+        return PredicateChange(**vars(outcome), **vars(_rules(ontology, name, use)))
+
+    def _change(
+        self,
+        revise: Callable[[str], owl.Loaded],
+        if_version: Versions,
+        on_conflict: OnConflict,
+        dry_run: bool,
+    ) -> tuple[OntologyChange, Change]:
+        with writing(self._ledger, dry_run) as change:
+            old, (version, turtle) = change.rulebook, self._current()
+            _check_version(version, if_version)
+            adoption = _adopt(change, revise(turtle))
+            unfit = misfits(change, adoption.suspects, old)
+            if unfit and not dry_run:
+                raise Contradiction(unfit, _LEAD)
+            opened = guard(change, "stage" if dry_run else on_conflict, _LEAD, adoption.suspects)
+        changed, conflicts = ONTOLOGY_ID in change.records, change.written(ConflictRecord)
+        fresh = [c for c in conflicts if c.created_at == change.moment.time]
+        outcome = OntologyChange(
+            version=version + 1 if changed and not dry_run else version,
+            changed=changed,
+            changes=adoption.changes,
+            not_enforced=adoption.not_enforced,
+            violations=unfit + [_violation(conflict) for conflict in opened],
+            warnings=[
+                warning
+                for claim in adoption.suspects
+                if claim.state == "active" and not date_warnings(claim, old)
+                for warning in date_warnings(claim, change.rulebook)
+            ],
+            conflicts=conflicts_as_read(change, fresh),
+            conflicts_closed=sum(not conflict.live for conflict in conflicts),
+        )
+        return outcome, change
+
+    def _current(self) -> tuple[int, str]:
+        """The version in force and its text, from one query so that the two agree."""
+        node, history = thing(ONTOLOGY_ID), self._ledger.graphs.history
+        ((text, count),) = self._ledger.store.select(
+            f"""SELECT ?json ?n {{
+                GRAPH {history} {{ {node} lg:record ?json }}
+                {{ SELECT (COUNT(*) AS ?n) {{ GRAPH {history} {{ {node} lg:earlierRecord ?o }} }} }}
+            }}"""
+        )
+        record = decode(text)
+        assert isinstance(record, OntologyRecord)
+        return int(count) + 1, record.turtle
+
+    def _records(self) -> list[OntologyRecord]:
+        return self._ledger.revisions(OntologyRecord, [ONTOLOGY_ID])[ONTOLOGY_ID]
+
+
+def _check_version(version: int, expected: Versions) -> None:
+    if expected is not None and version not in (
+        [expected] if isinstance(expected, int) else expected
+    ):
+        raise Stale(
+            f"The ontology has changed since you fetched it: it is now at version {version}. "
+            "Fetch it again, and make your edit there."
+        )
+
+
+def _given(patch: PredicatePatch) -> dict[str, Any]:
+    """The fields that were given, where null switches a rule off or empties a list."""
+    given = patch.model_dump(exclude_unset=True)
+    kinds = {name: field.annotation for name, field in PredicateRules.model_fields.items()}
+    return {name: value or (False if kinds[name] is bool else ()) for name, value in given.items()}
+
+
+def _rules(ontology: Ontology, written: str, use: Use) -> PredicateRules:
+    predicate = ontology.predicate(written)
+    return PredicateRules.of(predicate, predicate.name in ontology.predicates, use.claims)
+
+
+def _violation(conflict: ConflictRecord) -> Violation:
+    return Violation(**conflict.model_dump(include=set(Clash.model_fields)))

@@ -2,17 +2,20 @@
 
 from loregraph.rules.owl.changes import differences
 from loregraph.rules.owl.editing import PredicateFields, edit_predicate
-from loregraph.rules.owl.loading import Loaded, load
+from loregraph.rules.owl.loading import MOST_BYTES, Loaded, load
 from loregraph.rules.owl.reader import read_ontology, starter
+from loregraph.rules.owl.sameness import says_the_same
 from loregraph.rules.owl.serving import write
 
 __all__ = [
+    "MOST_BYTES",
     "Loaded",
     "PredicateFields",
     "differences",
     "edit_predicate",
     "load",
     "read_ontology",
+    "says_the_same",
     "starter",
     "write",
 ]

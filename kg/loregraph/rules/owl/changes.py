@@ -1,7 +1,7 @@
 """What changed between two ontologies, in plain words."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, TypeVar
 
 from loregraph.lore.ontology import Class, Ontology, Predicate
@@ -46,9 +46,19 @@ _OBJECTS = {
 def differences(old: Ontology, new: Ontology) -> list[str]:
     """One sentence for each change. There are none exactly when the two are equal."""
     return [
-        *_compare("class", Class, old.classes, new.classes),
+        *_compare("class", Class, _written(old.classes), _written(new.classes)),
         *_compare("predicate", Predicate, old.predicates, new.predicates),
     ]
+
+
+def _written(classes: Mapping[str, Class]) -> dict[str, Class]:
+    """The classes without the unions, such as `A|B`, which only follow from the rest."""
+    unions = {name for name in classes if "|" in name}
+    return {
+        name: replace(declared, disjoint_with=declared.disjoint_with - unions)
+        for name, declared in classes.items()
+        if name not in unions
+    }
 
 
 def _compare(
@@ -56,15 +66,15 @@ def _compare(
 ) -> Iterator[str]:
     for name in sorted(old.keys() | new.keys()):
         if name not in new:
-            yield f"The {noun} {_spoken(name)} is no longer declared, and its rules are gone."
+            yield f"The {noun} {name} is no longer declared, and its rules are gone."
             continue
         if name not in old:
-            yield f"The {noun} {_spoken(name)} is new."
+            yield f"The {noun} {name} is new."
         before = old.get(name) or kind(name, new[name].label, new[name].definition)
         for field in fields(kind):
             was, now = getattr(before, field.name), getattr(new[name], field.name)
             if was != now:
-                yield from (f"{_spoken(name)} {c}." for c in _changes(field.name, was, now))
+                yield from (f"{name} {c}." for c in _changes(field.name, was, now))
 
 
 def _changes(field: str, was: Any, now: Any) -> Iterator[str]:
@@ -87,7 +97,7 @@ def _state(field: str, item: Any) -> str:
     if field == "limits":
         owner, most = item
         return f"limited to {most} for each {owner or 'subject'}"
-    names_class = field in ("domain", "range", "disjoint_with")
+    names_class = field in ("domain", "range")
     return _STATES[field].format(_spoken(item) if names_class else item)
 
 

@@ -14,7 +14,7 @@ from loregraph.rules.owl.turtle import rewritten
 from loregraph.rules.owl.unenforced import not_enforced
 from loregraph.store.syntax import parse
 
-_MOST_MEGABYTES = 5
+MOST_BYTES = 5 << 20
 # UTF-32 comes first, because its little-endian mark starts with UTF-16's.
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -47,8 +47,8 @@ class Loaded:
 
 def load(data: bytes) -> Loaded:
     """Read a Turtle or RDF/XML file, or raise `Invalid` with the place and the cause."""
-    if len(data) > _MOST_MEGABYTES << 20:
-        raise TooLarge(f"The ontology is over {_MOST_MEGABYTES} MB. Import claims separately.")
+    if len(data) > MOST_BYTES:
+        raise TooLarge(f"The ontology is over {MOST_BYTES >> 20} MB. Import claims separately.")
     turtle = _decoded(data)
     if _XML.match(turtle.lstrip()):
         turtle = rewritten(*parse(expand(turtle.lstrip()), "rdfxml", BASE), "turtle")

@@ -79,6 +79,10 @@ def rewritten(statements: list[Statement], prefixes: Mapping[str, str], syntax: 
     return serialise(_grouped(stable), syntax, own | usual)
 
 
+def comments(turtle: str) -> list[str]:
+    return [token[0].strip() for token in _TOKEN.finditer(turtle) if token["comment"]]
+
+
 def _passages(turtle: str) -> Iterator[_Passage]:
     start, prelude = 0, ""
     asides: list[str] = []

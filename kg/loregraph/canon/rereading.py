@@ -1,0 +1,102 @@
+"""Putting a new ontology in force: deriving afresh the records that it reads differently."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from functools import cache
+
+from loregraph.canon import checks
+from loregraph.canon.usage import types_in
+from loregraph.errors import Invalid
+from loregraph.ledger.change import Change
+from loregraph.ledger.ledger import Ledger
+from loregraph.ledger.view import View
+from loregraph.lore.claim import ClaimRecord
+from loregraph.lore.conflict import Violation
+from loregraph.lore.entity import Entity
+from loregraph.lore.model import R
+from loregraph.lore.ontology import Ontology
+from loregraph.lore.rulebook import Rulebook
+from loregraph.lore.sentences import qualifiers, sentence, with_asides
+from loregraph.rules.owl.reach import Reach
+from loregraph.store.terms import LORE, RDF, Term
+
+
+def reread(change: Change, ontology: Ontology) -> list[ClaimRecord]:
+    """Adopt an ontology. Returns the living claims that it reads or judges differently."""
+    old, new = change.rulebook, replace(change.rulebook, ontology=ontology)
+    ledger = _ledger_under(change)
+    types: set[str] = set()
+    if ontology.classes != old.ontology.classes:
+        types = {name for graph in ledger.graphs for name in types_in(ledger, graph)}
+    reach = Reach(old, new, types)
+    change.report("Reading claims", 0, 0)
+    claims = _stored(change, ClaimRecord, RDF.predicate, reach.predicates)
+    entities = _stored(change, Entity, RDF.type, reach.types)
+
+    change.adopt(new)
+    for entity in entities:
+        if ontology.class_name(entity.type) != old.ontology.class_name(entity.type):
+            change.touch(entity)
+    rereads, rejudges = cache(reach.rereads), cache(reach.rejudges)
+    for claim in claims:
+        if rereads(claim.predicate):
+            change.touch(claim)
+    return [c for c in claims if not c.gone and (rereads(c.predicate) or rejudges(c.predicate))]
+
+
+def misfits(view: View, claims: Collection[ClaimRecord], old: Rulebook) -> list[Violation]:
+    """The claims that can no longer be written at all. No conflict can stand for one."""
+    found = [
+        (claim, *trouble)
+        for claim in claims
+        if claim.state in ("active", "staged")
+        for trouble in set(_troubles(claim, view.rulebook)) - set(_troubles(claim, old))
+    ]
+    entities = view.entities_in(claim for claim, *_ in found)
+    return [
+        Violation(
+            rule=rule,
+            contradiction_reason=(
+                f"{with_asides(sentence(claim, entities, old.ontology), qualifiers(claim))} "
+                f"(claim {claim.id[:8]}) {reason}."
+            ),
+            claim_id=claim.id,
+            remedy=remedy,
+        )
+        for claim, rule, reason, remedy in found
+    ]
+
+
+def _troubles(claim: ClaimRecord, rulebook: Rulebook) -> Iterator[tuple[str, str, str]]:
+    """The rule, the reason and the remedy, for each way in which a claim misfits its predicate."""
+    if (claim.valid_from or claim.valid_until) and rulebook.is_timeless(claim.predicate):
+        yield (
+            "timeless",
+            f"has dates, but “{claim.predicate}” would be timeless",
+            "Clear its valid_from and valid_until first, or delete it.",
+        )
+    try:
+        checks.check_answer(claim, rulebook)
+    except Invalid:
+        yield (
+            "yes_or_no",
+            f"would be read as a yes, since “{claim.predicate}” would take no object",
+            "First replace it with a CANON_FALSE claim that has no object.",
+        )
+
+
+def _stored(change: Change, kind: type[R], link: Term, names: Collection[str]) -> list[R]:
+    """The records with any of these names. Deleted ones have RDF too, in the history graph."""
+    if not names:
+        return []
+    terms = [LORE[name] for name in names]
+    deleted = _ledger_under(change).find(kind, link, terms, deleted=True)
+    still_deleted = [r for r in change.get(kind, [r.id for r in deleted]).values() if r.gone]
+    return change.find(kind, link, terms) + still_deleted
+
+
+def _ledger_under(view: View) -> Ledger:
+    while isinstance(view, Change):
+        view = view.base
+    assert isinstance(view, Ledger)
+    return view

@@ -1,0 +1,82 @@
+"""How far a change of ontology reaches: which claims and entities it can bear on."""
+
+from collections.abc import Collection, Hashable
+from dataclasses import replace
+
+from loregraph.lore.ontology import Ontology, Predicate
+from loregraph.lore.rulebook import Rulebook
+from loregraph.rules.owl.hierarchy import excluded_by
+
+
+class Reach:
+    def __init__(self, old: Rulebook, new: Rulebook, types: Collection[str]) -> None:
+        """`types` are the class names that entities have under the old rules."""
+        self._old, self._new, self._types = old, new, types
+        declared = [*old.ontology.predicates.values(), *new.ontology.predicates.values()]
+        spellings = {spelling for p in declared for spelling in (p.name, *p.aliases)}
+        self._reruled = {p.name for p in declared if self._rules_differ(p.name)}
+        self.predicates = {
+            old.ontology.predicate(spelling).name
+            for spelling in spellings
+            if self.rereads(spelling) or self.rejudges(spelling)
+        }
+        """The old names of the predicates whose claims may be reread or judged again."""
+
+    @property
+    def types(self) -> set[str]:
+        """The old names of the classes whose entities may now be of another."""
+        old, new = _class_spellings(self._old.ontology), _class_spellings(self._new.ontology)
+        moved = {spelling for spelling in old | new if old.get(spelling) != new.get(spelling)}
+        names = moved | {old[spelling].casefold() for spelling in moved & old.keys()}
+        return {name for name in self._types if name.casefold() in names}
+
+    def rereads(self, predicate: str) -> bool:
+        """Whether a claim that is written with this predicate now has other RDF or other keys."""
+        return _reading(self._old, predicate) != _reading(self._new, predicate)
+
+    def rejudges(self, predicate: str) -> bool:
+        """Whether such a claim counts as a statement whose rules have changed."""
+        readings = self._new.readings(predicate, true=True)
+        return any(reading.predicate.name in self._reruled for reading in readings)
+
+    def _rules_differ(self, name: str) -> bool:
+        old, new = self._old.ontology, self._new.ontology
+        predicate = new.predicate(name)
+        if _rules(old.predicate(name)) != _rules(predicate):
+            return True
+        classes = predicate.domain | predicate.range | {c for c, _ in predicate.limits if c}
+        return any(self._bearing(old, c) != self._bearing(new, c) for c in classes)
+
+    def _bearing(self, ontology: Ontology, class_name: str) -> tuple[set[str], set[str]]:
+        """Of the types in use, those that belong to a class, and those that it excludes."""
+        excluded = excluded_by(ontology, class_name)
+        lineages = {name: ontology.lineage(name) for name in self._types}
+        return (
+            {name for name, lineage in lineages.items() if class_name in lineage},
+            {name for name, lineage in lineages.items() if excluded & lineage},
+        )
+
+
+def _reading(rulebook: Rulebook, written: str) -> Hashable:
+    ontology = rulebook.ontology
+    statements = frozenset(
+        (
+            (true, flipped, p.name),
+            (p.takes == "date", p.takes == "nothing"),
+            (p.name in ontology.sought_by_subject, p.sought_by_object),
+        )
+        for true in (True, False)
+        for p, flipped in rulebook.readings(written, true)
+    )
+    return ontology.predicate(written).name, statements
+
+
+def _rules(predicate: Predicate) -> Predicate:
+    """A predicate without its wording, and without the links that only change how it is read."""
+    nothing: frozenset[str] = frozenset()
+    wordless = replace(predicate, label="", definition="", reads="", phrases=nothing)
+    return replace(wordless, aliases=nothing, parents=nothing, inverses=nothing)
+
+
+def _class_spellings(ontology: Ontology) -> dict[str, str]:
+    return {s.casefold(): c.name for c in ontology.classes.values() for s in (c.name, *c.aliases)}
