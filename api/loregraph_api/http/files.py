@@ -1,5 +1,41 @@
 """Imports and exports."""
 
-from fastapi import APIRouter
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request
+from starlette.concurrency import run_in_threadpool
+
+from loregraph import TooLarge
+from loregraph.exchange.importing import ImportOptions, ImportReport
+from loregraph.exchange.readers import MAX_BYTES
+from loregraph_api.http.wiring import OpenWorld
 
 router = APIRouter(tags=["Files"])
+
+_FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+
+
+class ImportQuery(ImportOptions):
+    filename: str = ""
+    """Tells the format, and is the name by which a later import knows the file again."""
+
+
+@router.post("/import", openapi_extra={"requestBody": {"required": True, "content": _FILE}})
+async def import_file(
+    world: OpenWorld, request: Request, query: Annotated[ImportQuery, Query()]
+) -> ImportReport:
+    """Import the file that is the request's body, staging what contradicts canon."""
+    data = await _body(request)
+    return await run_in_threadpool(world.files.import_file, data, query.filename, query)
+
+
+async def _body(request: Request) -> bytes:
+    too_large = TooLarge("The file is larger than 200 MB. Import it in smaller parts.")
+    if int(request.headers.get("content-length", 0)) > MAX_BYTES:
+        raise too_large
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_BYTES:
+            raise too_large
+    return bytes(body)

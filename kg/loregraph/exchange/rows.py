@@ -23,6 +23,10 @@ class Ref:
     type: str | None = None
 
 
+class Verbatim(str):
+    """An object that is certainly text, even if an entity has that name."""
+
+
 @dataclass(frozen=True, slots=True)
 class EntityRow:
     """An entity that the file describes. Claims may also name entities that have no row."""
@@ -83,6 +87,8 @@ class ClaimRow:
     notes: str | None = None
     belief_prevalence: float | None = None
     known_by: tuple[Ref, ...] | None = None
+    claim_id: str | None = None
+    """The claim that it was exported from."""
 
 
 @dataclass(frozen=True, slots=True)

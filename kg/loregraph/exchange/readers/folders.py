@@ -11,10 +11,18 @@ from loregraph.exchange.readers import png
 from loregraph.exchange.readers.bundle import is_wanted
 from loregraph.exchange.readers.formats import SUFFIXES
 from loregraph.exchange.readers.source import MAX_BYTES, Allowance
+from loregraph.exchange.readers.upload import Upload
 
 
-def pack(paths: Sequence[Path]) -> tuple[bytes, str]:
-    """The data and filename to give `read`. Several paths have no filename: each keeps its own."""
+def pack(
+    paths: Sequence[Path], calendar: bytes | None = None, ontology: bytes | None = None
+) -> tuple[bytes, str]:
+    """The data and filename to import. Several paths have no filename: each keeps its own."""
+    data, filename = _as_one_file(paths)
+    return Upload(data, calendar, ontology).wrapped(), filename
+
+
+def _as_one_file(paths: Sequence[Path]) -> tuple[bytes, str]:
     try:
         if len(paths) == 1 and not paths[0].is_dir():
             return _contents(paths[0]), paths[0].name

@@ -1,0 +1,132 @@
+"""A file's documents: stored, cut into snippets, and linked to the entities that they name."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+from pydantic import ValidationError
+
+from loregraph.canon import documents
+from loregraph.canon.indexing import index
+from loregraph.canon.snippets import link, present
+from loregraph.errors import Invalid
+from loregraph.exchange.importing.cast import Cast
+from loregraph.exchange.importing.memory import Fields, Memory, changes, given, said, stable_id
+from loregraph.exchange.importing.report import Tally
+from loregraph.exchange.rows import DocumentRow
+from loregraph.ledger.change import Change
+from loregraph.lore.document import (
+    Chunking,
+    DocumentDraft,
+    DocumentPatch,
+    DocumentRecord,
+    Manuscript,
+    Mention,
+    Snippet,
+)
+from loregraph.lore.linking import Link, Linker
+from loregraph.store.terms import LG
+
+_LABELS = {"mode": "STRICT", "kind": "NOTES"}
+_DEFAULTS: Fields = dict.fromkeys(["author", "in_world_date", "provenance"])
+
+
+class _Narrowed(Linker):
+    """Finds only some entities. All names still compete, so `Aldren` is not in `Aldren Keep`."""
+
+    def __init__(self, whole: Linker, ids: Collection[str]) -> None:
+        self._whole = whole
+        self._ids = ids
+
+    def find(self, text: str) -> list[Link]:
+        return [
+            replace(found, entity_ids=tuple(id for id in found.entity_ids if id in self._ids))
+            for found in self._whole.find(text)
+        ]
+
+
+def document_id(row: DocumentRow) -> str:
+    return stable_id("document", row.file, row.key)
+
+
+class DocumentImport:
+    def __init__(
+        self, change: Change, cast: Cast, memories: Mapping[str, Memory], tally: Tally
+    ) -> None:
+        self._change = change
+        self._cast = cast
+        self._memories = memories
+        self._tally = tally
+
+    def take(self, rows: Sequence[DocumentRow]) -> None:
+        change = self._change
+        stored = change.get(DocumentRecord, map(document_id, rows))
+        written: list[tuple[DocumentRow, list[Snippet]]] = []
+        for done, row in enumerate(rows):
+            change.report("Reading documents", done, len(rows))
+            try:
+                written.append((row, self._store(row, stored.get(document_id(row)))))
+            except (Invalid, ValidationError) as error:
+                self._tally.skip(row, error)
+        self._link(written)
+
+    def _store(self, row: DocumentRow, old: DocumentRecord | None) -> list[Snippet]:
+        """Create or revise a document, and return its snippets if its text is new."""
+        change, id, memory = self._change, document_id(row), self._memories[row.file]
+        fields = given(title=row.title, text=row.text, mode=row.mode, kind=row.kind)
+        fields |= given(author=row.author, in_world_date=row.in_world_date, secret=row.secret)
+        fields |= given(provenance=dict(row.provenance) or None)
+        snippets, count = [], "unchanged"
+        if old is None:
+            document = documents.create(change, DocumentDraft(**(_LABELS | fields)), id)
+            snippets, count = index(change, document, row.text, Chunking()), "documents_created"
+        elif changed := changes(memory.documents.get(id, {}), fields, _DEFAULTS):
+            patch = DocumentPatch(**changed)
+            if old.gone and id not in memory.pruned:
+                raise Invalid("Its document was deleted, and stays so.")
+            document = documents.revise(change, self._revived(old), patch)
+            if old.gone:
+                index(change, document, row.text, Chunking())
+            snippets = present(change, document) if "text" in changed else []
+            count = "documents_created" if old.gone else "documents_updated"
+        self._tally.counts[count] += 1
+        memory.documents[id] = said(fields)
+        return snippets
+
+    def _revived(self, document: DocumentRecord) -> DocumentRecord:
+        if not document.gone:
+            return document
+        for manuscript in self._change.get(Manuscript, [document.manuscript_id]).values():
+            self._change.put(manuscript.but(deleted=False))
+        return self._change.put(document.but(deleted=False))
+
+    def _link(self, written: list[tuple[DocumentRow, list[Snippet]]]) -> None:
+        change, cast = self._change, self._cast
+        fresh = {snippet.id: snippet for _, snippets in written for snippet in snippets}
+        earlier = change.every(Snippet) if cast.created else []
+        earlier = [s for s in earlier if s.id not in fresh and not s.retired]
+        if not fresh and not earlier:
+            return
+        change.report("Linking names", 0, len(fresh) + len(earlier))
+        linker = Linker(
+            (entity.id, name, name == entity.canonical_name)
+            for entity in cast.entities.values()
+            for name in entity.names
+        )
+        link(change, _Narrowed(linker, cast.created), earlier)
+        link(change, linker, list(fresh.values()))
+        mentions = change.referring(Mention, LG.snippet, fresh)
+        mentioned = {(mention.snippet_id, mention.entity_id) for mention in mentions}
+        for row, snippets in written:
+            for snippet in snippets:
+                for id in self._meant(row, snippet):
+                    if (snippet.id, id) not in mentioned:
+                        name = cast.entities[id].canonical_name
+                        change.create(
+                            Mention, snippet_id=snippet.id, entity_id=id, mention_text=name
+                        )
+
+    def _meant(self, row: DocumentRow, snippet: Snippet) -> list[str]:
+        """A note is about its entity, and its author's links tell namesakes apart."""
+        refs = [row.note_of, *(ref for ref in row.links if ref.name in snippet.text)]
+        ids = (self._cast.known(row.file, ref) for ref in refs if ref)
+        return list(dict.fromkeys(filter(None, ids)))

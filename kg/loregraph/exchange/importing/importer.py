@@ -1,0 +1,108 @@
+"""Rows into a change: entities first, then documents, then claims through the gate."""
+
+from collections.abc import Sequence
+
+from pydantic import ValidationError
+
+from loregraph.canon import checks
+from loregraph.canon.staging import settle
+from loregraph.errors import Invalid
+from loregraph.exchange.importing import pruning
+from loregraph.exchange.importing.admission import admit_all
+from loregraph.exchange.importing.cast import Cast
+from loregraph.exchange.importing.claims import ClaimImport
+from loregraph.exchange.importing.documents import DocumentImport, document_id
+from loregraph.exchange.importing.entities import EntityImport
+from loregraph.exchange.importing.entries import Entry, identify
+from loregraph.exchange.importing.memory import Memory
+from loregraph.exchange.importing.report import (
+    ImportConflict,
+    ImportOptions,
+    ImportReport,
+    Tally,
+    conflicts_as_reported,
+)
+from loregraph.exchange.rows import ClaimRow, DocumentRow, EntityRow, Remark, Row
+from loregraph.ledger.change import Change
+from loregraph.ledger.ledger import Ledger
+from loregraph.lore.claim import ClaimDraft, ClaimRecord
+from loregraph.lore.conflict import ConflictRecord
+from loregraph.store.terms import LG
+
+
+def import_rows(
+    ledger: Ledger,
+    change: Change,
+    rows: Sequence[Row],
+    reread: Sequence[ClaimRecord],
+    options: ImportOptions,
+    tally: Tally,
+) -> ImportReport:
+    """Put what the rows say into a change on the ledger, which is then ready to commit."""
+    for remark in (row for row in rows if isinstance(row, Remark)):
+        (tally.skip if remark.skipped else tally.warn)(remark, remark.reason)
+    # A file that could not be read has not been emptied, so nothing of it is pruned.
+    files = dict.fromkeys(r.file for r in rows if not (isinstance(r, Remark) and r.skipped))
+    memories = {file: Memory(change, file) for file in files}
+    documents = [row for row in rows if isinstance(row, DocumentRow)]
+    for document in documents:
+        memories[document.file].present.add(document_id(document))
+    entries = identify(change, [row for row in rows if isinstance(row, ClaimRow)], memories)
+    entries = [entry for entry in entries if _has_sound_bounds(change, entry, tally)]
+
+    change.report("Finding entities", 0, 0)
+    cast = Cast(change, memories, tally)
+    EntityImport(cast, memories, tally, change.rulebook.ontology).take(
+        [row for row in rows if isinstance(row, EntityRow)], [entry.row for entry in entries]
+    )
+    for memory in memories.values():
+        if options.prune:
+            pruning.prune(ledger, change, memory, tally)
+            pruning.prune_entities(change, cast, memory, tally)
+        else:
+            pruning.report_departed(change, memory, tally)
+    DocumentImport(change, cast, memories, tally).take(documents)
+    claims = ClaimImport(change, cast, memories, tally)
+    claims.take(entries)
+    _gate(change, claims, reread, tally)
+    for memory in memories.values():
+        memory.save(change)
+    tally.counts.update(entities_created=len(cast.created), entities_updated=cast.updated)
+    return tally.report(_conflicts(change, {entry.id for entry in entries}), options.dry_run)
+
+
+def _has_sound_bounds(change: Change, entry: Entry, tally: Tally) -> bool:
+    """Checked early, so that a row that is skipped leaves no entities behind."""
+    row = entry.row
+    try:
+        if row.valid_from or row.valid_until:
+            draft = ClaimDraft(
+                predicate=row.predicate, valid_from=row.valid_from, valid_until=row.valid_until
+            )
+            checks.check_bounds(draft, change.rulebook)
+    except (Invalid, ValidationError) as error:
+        tally.skip(row, error)
+        return False
+    return True
+
+
+def _gate(change: Change, claims: ClaimImport, reread: Sequence[ClaimRecord], tally: Tally) -> None:
+    change.report("Checking the rules", 0, 0)
+    warnings = [w for claim in claims.added for w in checks.date_warnings(claim, change.rulebook)]
+    warnings += admit_all(change, claims.revised + claims.added, reread)
+    settle(change)
+    about = change.get(ClaimRecord, [warning.claim_id for warning in warnings])
+    for warning in warnings:
+        reason = f"{warning.contradiction_reason} {warning.remedy}".strip()
+        tally.warn(about[warning.claim_id].source, reason, warning.rule)
+    added = change.get(ClaimRecord, [claim.id for claim in claims.added]).values()
+    staged = sum(claim.state == "staged" for claim in added)
+    tally.counts.update(claims_admitted=len(added) - staged, claims_staged=staged)
+
+
+def _conflicts(change: Change, claim_ids: set[str]) -> list[ImportConflict]:
+    """Those that the import opens, and those in which the file's claims still stand."""
+    conflicts = change.find(ConflictRecord, LG.conflictStatus, [LG.open])
+    new = {conflict.id for conflict in conflicts if conflict.created_at == change.moment.time}
+    ours = [c for c in conflicts if c.id in new or not claim_ids.isdisjoint(c.claim_ids)]
+    return conflicts_as_reported(change, ours, new)

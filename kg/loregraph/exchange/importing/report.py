@@ -1,0 +1,160 @@
+"""What an import is asked, and what it answers."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Annotated, Protocol
+
+from pydantic import BeforeValidator, ValidationError
+
+from loregraph.canon.presenting import claims_as_read
+from loregraph.ledger.view import View
+from loregraph.lore.claim import ClaimRecord, Source, State
+from loregraph.lore.conflict import ConflictRecord
+from loregraph.lore.document import Mode
+from loregraph.lore.model import Id, Name, Value
+from loregraph.lore.sentences import qualifiers, with_asides
+
+_LONGEST_REASON = 2000
+
+
+def _upper(value: object) -> object:
+    return value.upper() if isinstance(value, str) else value
+
+
+class ImportOptions(Value):
+    format: Name | None = None
+    """The file's format, where its name and content do not tell."""
+    secret: tuple[Name, ...] = ()
+    """Globs for the files and folders that are secret, and `#tags`."""
+    prune: bool = False
+    """Delete what an earlier import took from this file and it no longer holds."""
+    dry_run: bool = False
+    """Report, but store nothing."""
+    mode: Annotated[Mode, BeforeValidator(_upper)] | None = None
+    """For documents that do not label themselves: by default STRICT."""
+    kind: Name | None = None
+    """For documents that do not label themselves: by default NOTES."""
+
+
+class Notice(Value):
+    """Something in a file that was left out, or that deserves a look."""
+
+    file: str
+    place: str
+    """A row, a line or a note. Empty for the whole file."""
+    reason: str
+    rule: str | None = None
+    """The rule that gave a warning, such as `posthumous_birth` or `impossible_date`."""
+
+
+class Side(Value):
+    """One claim of a conflict. Its file and place are empty if it was not imported."""
+
+    claim_id: Id
+    text: str
+    state: State
+    file: str
+    place: str
+
+
+class ImportConflict(Notice):
+    """An open conflict, at the place of its newcomer."""
+
+    id: Id
+    rule: str
+    new: bool
+    """False if it was open before this import."""
+    sides: list[Side]
+    """The newcomer, then the claims that it clashes with."""
+
+
+class ImportReport(Value):
+    dry_run: bool = False
+    entities_created: int = 0
+    entities_updated: int = 0
+    documents_created: int = 0
+    documents_updated: int = 0
+    claims_admitted: int = 0
+    claims_staged: int = 0
+    claims_updated: int = 0
+    unchanged: int = 0
+    """Claims and documents that say what they said at the last import."""
+    pruned: int = 0
+    """Claims, documents and entities deleted because they have left their file."""
+    conflicts: list[ImportConflict] = []  # noqa: RUF012 - pydantic copies defaults
+    warnings: list[Notice] = []  # noqa: RUF012
+    skipped: list[Notice] = []  # noqa: RUF012
+
+
+class Placed(Protocol):
+    @property
+    def file(self) -> str | None: ...
+
+    @property
+    def place(self) -> str | None: ...
+
+
+class Tally:
+    """A report in the making."""
+
+    def __init__(self) -> None:
+        self.counts: Counter[str] = Counter()
+        self.warnings: list[Notice] = []
+        self.skipped: list[Notice] = []
+
+    def warn(self, where: Placed | None, reason: str, rule: str | None = None) -> None:
+        self.warnings.append(_notice(where, reason, rule))
+
+    def skip(self, where: Placed, cause: Exception | str) -> None:
+        reason = fault_in(cause) if isinstance(cause, ValidationError) else str(cause)
+        self.skipped.append(_notice(where, reason))
+
+    def report(self, conflicts: list[ImportConflict], dry_run: bool) -> ImportReport:
+        lists = {"conflicts": conflicts, "warnings": self.warnings, "skipped": self.skipped}
+        return ImportReport.model_validate({"dry_run": dry_run, **self.counts, **lists})
+
+
+def fault_in(error: ValidationError) -> str:
+    """The first thing that is wrong, with the field that it is wrong in."""
+    first = error.errors()[0]
+    field = ".".join(map(str, first["loc"])).replace("canonical_name", "name") or "content"
+    cause = first["msg"].removeprefix("Value error, ").rstrip(".")
+    return f"Its {field} cannot be used: {cause[:1].lower()}{cause[1:]}."
+
+
+def conflicts_as_reported(
+    view: View, conflicts: Sequence[ConflictRecord], new_ids: set[str]
+) -> list[ImportConflict]:
+    records = view.get(ClaimRecord, {id for conflict in conflicts for id in conflict.claim_ids})
+    sides = {}
+    for claim in claims_as_read(view, list(records.values())):
+        source = claim.source or Source()
+        sides[claim.id] = Side(
+            claim_id=claim.id,
+            text=with_asides(claim.text, qualifiers(claim)),
+            state=claim.state,
+            file=source.file or "",
+            place=source.place or "",
+        )
+    return [
+        ImportConflict(
+            id=conflict.id,
+            file=sides[conflict.claim_id].file,
+            place=sides[conflict.claim_id].place,
+            rule=conflict.rule,
+            reason=conflict.contradiction_reason,
+            new=conflict.id in new_ids,
+            sides=[sides[id] for id in (conflict.claim_id, *conflict.conflicting_claim_ids)],
+        )
+        for conflict in conflicts
+    ]
+
+
+def _notice(where: Placed | None, reason: str, rule: str | None = None) -> Notice:
+    where = where or Source()
+    if len(reason) > _LONGEST_REASON:
+        reason = f"{reason[: _LONGEST_REASON // 2]}…{reason[-_LONGEST_REASON // 2 :]}"
+    file, place, reason = (
+        (text or "").encode(errors="replace").decode() for text in (where.file, where.place, reason)
+    )
+    return Notice(file=file, place=place, reason=reason, rule=rule)
