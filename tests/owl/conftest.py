@@ -68,3 +68,26 @@ def every_kind_of_axiom():
 def extended():
     """`extended(turtle)` loads the starter with more axioms at its end."""
     return lambda turtle: load(f"{starter()}\n{turtle}\n".encode())
+
+
+@pytest.fixture
+def say(api):
+    """`say("Aldren", "eye_colour", "grey")`. "@Mill:Place" is an entity, with its type."""
+    ids = {}
+
+    def entity(name):
+        if name not in ids:
+            name_only, _, kind = name.partition(":")
+            body = {"canonical_name": name_only, "type": kind or "Character"}
+            ids[name] = api.post("/entities", json=body).json()["id"]
+        return ids[name]
+
+    def say(subject, predicate, value=None, stage=False, **fields):
+        if value and value.startswith("@"):
+            fields["object_entity_id"] = entity(value[1:])
+        elif value:
+            fields["object_text"] = value
+        body = {"subject_entity_id": entity(subject), "predicate": predicate, **fields}
+        return api.post("/claims", json=body, params={"on_conflict": "stage"} if stage else {})
+
+    return say

@@ -9,29 +9,6 @@ EYES = "\nlore:eye_colour a owl:DatatypeProperty, owl:FunctionalProperty .\n"
 
 
 @pytest.fixture
-def say(api):
-    """`say("Aldren", "eye_colour", "grey")`. An object that starts with @ is an entity."""
-    ids = {}
-
-    def entity(name):
-        if name not in ids:
-            name_only, _, kind = name.partition(":")
-            body = {"canonical_name": name_only, "type": kind or "Character"}
-            ids[name] = api.post("/entities", json=body).json()["id"]
-        return ids[name]
-
-    def say(subject, predicate, value=None, stage=False, **fields):
-        if value and value.startswith("@"):
-            fields["object_entity_id"] = entity(value[1:])
-        elif value:
-            fields["object_text"] = value
-        body = {"subject_entity_id": entity(subject), "predicate": predicate, **fields}
-        return api.post("/claims", json=body, params={"on_conflict": "stage"} if stage else {})
-
-    return say
-
-
-@pytest.fixture
 def two_colours(say):
     return [say("Aldren", "Eye Colour", colour).json()["id"] for colour in ("grey", "green")]
 
