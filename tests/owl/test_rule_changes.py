@@ -21,7 +21,8 @@ from loregraph.store.interface import Edit
 from loregraph.store.terms import Term
 
 PRELUDE = "".join(line for line in starter().splitlines(True) if line.startswith("@prefix")) + (
-    "@prefix rdf: <http://www.w3.org/1999/02/22-rdf-syntax-ns#> .\nlore:date a owl:DatatypeProperty .\n"
+    "@prefix rdf: <http://www.w3.org/1999/02/22-rdf-syntax-ns#> .\n"
+    "lore:date a owl:DatatypeProperty .\n"
 )
 LINKS, DATES, TEXTS = ("p", "q", "r"), ("d", "e"), ("t", "u")
 TYPES = ("A", "B", "C", "Big Ship", "bigship", "Kin")
@@ -43,7 +44,8 @@ def axiom(rng):
         f"lore:{p} rdfs:subPropertyOf lore:{q}",
         f"lore:{p} owl:inverseOf lore:{q}",
         f"lore:{p} owl:propertyDisjointWith lore:{q}",
-        f"lore:{other} a rdf:Property . lore:{any_} a rdf:Property ; lg:incompatibleWith lore:{other}",
+        f"lore:{other} a rdf:Property . "
+        f"lore:{any_} a rdf:Property ; lg:incompatibleWith lore:{other}",
         f'lore:{any_} a rdf:Property ; skos:altLabel "{rng.choice(("spare", other))}"',
         f'lore:{t} lg:opposites "red | blue"',
         f"lore:{t} rdfs:subPropertyOf lore:{u}",
@@ -169,7 +171,6 @@ def test_random_changes_agree_with_deriving_and_auditing_everything(library):
         world.ontology.replace(PRELUDE)
         populate(world, rng)
         outcomes.update(change_at_random(world, rng))
-    print(outcomes)
     assert outcomes.keys() >= {"admitted", "single_value", "incompatible", "type", "cycle", "order"}
 
 
