@@ -1,16 +1,32 @@
 """Extraction from prose, and checking it against canon."""
 
+from typing import Any
+
 from fastapi import APIRouter
 from pydantic import ConfigDict
 
-from loregraph.lore.analysis import Checked, Strategy
+from loregraph.lore.analysis import Analysis, AnalysisPatch, Checked, ExtractionStrategy, Strategy
+from loregraph.lore.claim import Truth, WrittenClaim
 from loregraph.lore.model import Value, When
 from loregraph_api.http.wiring import OpenWorld
 
 router = APIRouter(tags=["Prose"])
 
 
-class Draft(Value):
+class Reading(Value):
+    strategy: Strategy = "pattern"
+
+
+class Extraction(Value):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"strategy": "pattern"}]})
+
+    strategy: ExtractionStrategy | None = None
+    """By default `mention_based`, but `pattern` for an entity."""
+    truth_status: Truth = "UNKNOWN"
+    """For what the text says outright. A claim that then contradicts canon is staged."""
+
+
+class Draft(Reading):
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"text": "King Aldren is alive.", "at": "1040"}]}
     )
@@ -18,10 +34,54 @@ class Draft(Value):
     text: str
     at: When | None = None
     """The story date that the present tense means: by default, the world's `now`."""
-    strategy: Strategy = "pattern"
 
 
 @router.post("/check")
 def check(world: OpenWorld, draft: Draft) -> Checked:
     """Find where a text contradicts canon. Nothing is stored."""
     return world.prose.check(draft.text, draft.at, draft.strategy)
+
+
+@router.post("/snippets/{snippet_id}/extract")
+def extract_snippet(
+    world: OpenWorld, snippet_id: str, options: Extraction | None = None
+) -> list[WrittenClaim]:
+    """Store a snippet's claims. Running it again returns the same ones."""
+    return world.prose.extract_snippet(snippet_id, **_given(options))
+
+
+@router.post("/documents/{document_id}/extract")
+def extract_document(
+    world: OpenWorld, document_id: str, options: Extraction | None = None
+) -> list[WrittenClaim]:
+    """Store a document's claims. It is indexed first if it has not been."""
+    return world.prose.extract_document(document_id, **_given(options))
+
+
+@router.post("/entities/{entity_id}/extract")
+def extract_entity(
+    world: OpenWorld, entity_id: str, options: Extraction | None = None
+) -> list[WrittenClaim]:
+    """Store the claims of an entity's summary and description."""
+    return world.prose.extract_entity(entity_id, **_given(options))
+
+
+@router.post("/snippets/{snippet_id}/analysis")
+def analyze_snippet(world: OpenWorld, snippet_id: str, options: Reading | None = None) -> Analysis:
+    """Read a snippet against canon, and keep the result in place of the last."""
+    return world.prose.analyze(snippet_id, **_given(options))
+
+
+@router.get("/snippets/{snippet_id}/analysis")
+def get_analysis(world: OpenWorld, snippet_id: str) -> Analysis:
+    return world.prose.analysis(snippet_id)
+
+
+@router.put("/snippets/{snippet_id}/analysis")
+def set_analysis(world: OpenWorld, snippet_id: str, patch: AnalysisPatch) -> Analysis:
+    """Set the fields that are given, by hand."""
+    return world.prose.set_analysis(snippet_id, patch)
+
+
+def _given(options: Value | None) -> dict[str, Any]:
+    return options.model_dump(exclude_none=True) if options else {}

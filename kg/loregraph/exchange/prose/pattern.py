@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
-from loregraph.canon.snippets import LIKELY
 from loregraph.exchange.prose.clauses import clauses, of_topic
 from loregraph.exchange.prose.markdown import blanked
 from loregraph.exchange.prose.phrasebook import Phrasebook
 from loregraph.exchange.prose.predication import Part, Predication
-from loregraph.exchange.prose.saying import Saying, suits
+from loregraph.exchange.prose.saying import Saying, names_in, suits
 from loregraph.exchange.prose.terms import Terms
 from loregraph.exchange.prose.tokens import Sentence, sentences
 from loregraph.ledger.view import View
@@ -22,12 +21,7 @@ Ids = tuple[str, ...]
 def read(view: View, linker: Linker, text: str, topic: Entity | None = None) -> list[Saying]:
     """What a text says. In the description of a `topic`, "she" and "born in 990" are about it."""
     plain = blanked(text)
-    # A name that several bear stays, for a type may tell them apart. A common word does not.
-    links = [
-        link
-        for link in linker.find(plain)
-        if link.confidence >= LIKELY or not plain[link.start : link.end].islower()
-    ]
+    links = names_in(linker, plain)
     entities = view.get(Entity, {id for link in links for id in link.entity_ids})
     if topic:
         entities[topic.id] = topic

@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from loregraph.canon.snippets import LIKELY
 from loregraph.lore.analysis import Stance
 from loregraph.lore.claim import ClaimDraft
 from loregraph.lore.entity import Entity
-from loregraph.lore.ontology import Names, Ontology, Predicate
+from loregraph.lore.linking import Link, Linker
+from loregraph.lore.ontology import Ontology, Predicate
 from loregraph.lore.prose import Span
 from loregraph.lore.rulebook import Rulebook
 
@@ -33,15 +35,19 @@ class Saying:
             return "hearsay"
         return "denied" if self.denies else "asserted"
 
-    def is_bygone(self, ontology: Ontology) -> bool:
-        """Whether it says only that a state which some event ends, such as life, once held."""
-        name = ontology.predicate(self.claim.predicate).name
-        undated = self.tense == "past" and not (self.claim.valid_from or self.claim.valid_until)
-        return undated and name in passing_states(ontology)
+    def may_have_ended(self, ontology: Ontology) -> bool:
+        """Whether it puts in the past, with no end, a state that some event ends: "was alive"."""
+        ended = any(self.claim.predicate in event.ends for event in ontology.predicates.values())
+        return ended and self.tense in ("past", "earlier") and not self.claim.valid_until
 
 
-def passing_states(ontology: Ontology) -> Names:
-    return frozenset(name for event in ontology.predicates.values() for name in event.ends)
+def names_in(linker: Linker, text: str) -> list[Link]:
+    """A name that several bear counts, for a type may tell them apart. A common word does not."""
+    return [
+        link
+        for link in linker.find(text)
+        if link.confidence >= LIKELY or not text[link.start : link.end].islower()
+    ]
 
 
 def suits(entity: Entity, predicate: Predicate, rulebook: Rulebook, as_object: bool) -> bool:

@@ -47,7 +47,8 @@ def violations(trial: Change, saying: Saying, meant: Timed) -> list[Violation]:
     rulebook = trial.rulebook
     predicate = rulebook.ontology.predicate(saying.claim.predicate)
     changeable = predicate.takes != "date" and not rulebook.is_timeless(predicate.name)
-    if saying.is_bygone(rulebook.ontology) or (saying.tense == "earlier" and changeable):
+    bygone = saying.may_have_ended(rulebook.ontology) and meant.window == ANY_TIME
+    if bygone or (saying.tense == "earlier" and changeable):
         return []
     claim = trial.mint(ClaimRecord, **vars(meant.claim))
     found = []
