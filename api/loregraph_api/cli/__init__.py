@@ -10,7 +10,19 @@ import click
 
 from loregraph_api.cli import outcome
 
-COMMANDS = ("serve",)
+COMMANDS = (
+    "serve",
+    "check",
+    "import",
+    "worlds",
+    "audit",
+    "conflicts",
+    "resolve",
+    "query",
+    "retrieve",
+    "ontology",
+    "export",
+)
 
 
 class Commands(click.Group):

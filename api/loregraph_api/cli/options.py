@@ -1,9 +1,15 @@
 """The options that commands share."""
 
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
+from typing import Any
 
 import click
+from click.core import ParameterSource
 from platformdirs import user_data_path
+
+from loregraph_api.cli.connection import Target
 
 data_option = click.option(
     "--data",
@@ -15,3 +21,48 @@ data_option = click.option(
     help="The folder that holds your worlds. By default, your user data folder.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
+_url_option = click.option(
+    "--url",
+    envvar="LOREGRAPH_URL",
+    show_envvar=True,
+    metavar="URL",
+    help="A server to use in place of a data folder.",
+)
+_token_option = click.option(
+    "--token",
+    envvar="LOREGRAPH_TOKEN",
+    show_envvar=True,
+    metavar="TOKEN",
+    help="A token to show to the server.",
+)
+
+
+def common_options(function: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the arguments `target` and `as_json`."""
+
+    @wraps(function)
+    def with_target(data: Path, url: str | None, token: str | None, **rest: Any) -> None:
+        if _typed("data") and _typed("url"):
+            raise click.UsageError("Give --data or --url, not both.")
+        function(target=Target(data, None if _typed("data") else url, token), **rest)
+
+    return data_option(_url_option(_token_option(json_option(with_target))))
+
+
+def reader_options(function: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the arguments `character`, `audience` and `at`."""
+    character = click.option(
+        "--as", "character", metavar="NAME", help="Only what this character believes."
+    )
+    audience = click.option(
+        "--audience",
+        type=click.Choice(["author", "public", "player"]),
+        help="Public hides secrets. Player also hides what is true and what is myth.",
+    )
+    at = click.option("--at", metavar="DATE", help="The story date to read the world at.")
+    return character(audience(at(function)))
+
+
+def _typed(option: str) -> bool:
+    source = click.get_current_context().get_parameter_source(option)
+    return source is ParameterSource.COMMANDLINE

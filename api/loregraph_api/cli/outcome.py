@@ -7,7 +7,7 @@ import sys
 
 import click
 
-from loregraph_api.cli.text import plain
+from loregraph_api.cli.output import discard_output, note
 
 DONE, CONTRADICTED, FAILED = 0, 1, 2
 
@@ -25,24 +25,20 @@ def run(group: click.Group) -> int:
     # Both unwind the stack, which closes the library.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        try:
-            # Not `group.main`, which answers a closed pipe with the code for a contradiction.
-            with group.make_context("loregraph", sys.argv[1:]) as context:
-                group.invoke(context)
-        finally:
-            sys.stdout.flush()
+        # Not `group.main`, which answers a closed pipe with the code for a contradiction.
+        with group.make_context("loregraph", sys.argv[1:]) as context:
+            group.invoke(context)
     except click.exceptions.Exit as ending:
         return ending.exit_code
     except Contradicted:
         return CONTRADICTED
     except BrokenPipeError:
-        # The reader has seen enough. Python flushes once more on exit, which must not fail.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard_output()
     except click.ClickException as error:
         error.show()
         return FAILED
     except (KeyboardInterrupt, click.Abort):
-        click.echo("\nStopped.", err=True)
+        note("\nStopped.")
         return FAILED
     except Exception as error:
         if os.environ.get("LOREGRAPH_DEBUG"):
@@ -53,7 +49,7 @@ def run(group: click.Group) -> int:
 
 
 def complain(error: Exception) -> None:
-    click.echo(f"Error: {plain(_message(error))}", err=True)
+    note(f"Error: {_message(error)}")
 
 
 def _message(error: Exception) -> str:
@@ -61,6 +57,8 @@ def _message(error: Exception) -> str:
         return str(error)
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    if isinstance(error, UnicodeEncodeError):
+        return "An argument is not valid text. Check your terminal's encoding."
     from loregraph import LoreError
 
     if isinstance(error, LoreError):

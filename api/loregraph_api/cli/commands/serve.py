@@ -1,7 +1,6 @@
 """`loregraph serve`"""
 
 import errno
-import json
 import os
 import socket
 from contextlib import suppress
@@ -13,6 +12,7 @@ import click
 from loregraph_api.cli.announcement import announced, server_of
 from loregraph_api.cli.options import data_option, json_option
 from loregraph_api.cli.outcome import Failure
+from loregraph_api.cli.output import write, write_json
 from loregraph_api.cli.settings import CommandWithSettings, settings_from
 
 
@@ -79,9 +79,9 @@ def command(
         url = _url(listener)
         with announced(data, url):
             if as_json:
-                click.echo(json.dumps({"url": url, "pid": os.getpid(), "data": str(data)}))
+                write_json({"url": url, "pid": os.getpid(), "data": str(data)})
             else:
-                click.echo(f"Serving {data} at {url} (Ctrl-C stops it)")
+                write(f"Serving {data} at {url} (Ctrl-C stops it)")
             server.run([listener])
 
 

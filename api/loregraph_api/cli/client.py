@@ -1,0 +1,139 @@
+"""The HTTP API, as commands speak it."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+import httpx
+
+from loregraph_api.cli.outcome import Failure
+
+_PAGE = 1000
+_ID = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+
+
+class Refusal(Failure):
+    """The API answered with an error."""
+
+    def __init__(self, response: httpx.Response) -> None:
+        self.status = response.status_code
+        self.violations: list[dict[str, Any]] = []
+        try:
+            body = response.json()
+            self.violations = body.get("violations") or []
+            super().__init__(_sentence(body["detail"]))
+        except (ValueError, LookupError, TypeError, AttributeError):
+            super().__init__(_not_ours(response))
+
+
+@dataclass(frozen=True)
+class Api:
+    """The routes under `base`: all of them, or one world's."""
+
+    http: httpx.Client
+    base: str = ""
+
+    def request(
+        self, method: str, path: str, params: dict[str, Any] | None = None, **sent: Any
+    ) -> httpx.Response:
+        given = {name: value for name, value in (params or {}).items() if value is not None}
+        try:
+            response = self.http.request(method, self.base + path, params=given, **sent)
+        except httpx.HTTPError as error:
+            raise Failure(
+                f"There is no answer from {self.http.base_url}: {error}. "
+                "Check the address, and that the server is running."
+            ) from None
+        if not response.is_success:
+            raise Refusal(response)
+        return response
+
+    def get(self, path: str, **params: Any) -> Any:
+        return _json(self.request("GET", path, params))
+
+    def post(self, path: str, body: dict[str, Any] | None = None, **params: Any) -> Any:
+        given = body and {name: value for name, value in body.items() if value is not None}
+        return _json(self.request("POST", path, params, json=given))
+
+    def upload(self, path: str, file: bytes, **params: Any) -> Any:
+        return _json(self.request("POST", path, params, content=file))
+
+    def all(self, path: str, **params: Any) -> list[Any]:
+        """Every page of a list."""
+        items: list[Any] = []
+        for skip in count(0, _PAGE):
+            items += self.get(path, **params, skip=skip, limit=_PAGE)
+            if len(items) < skip + _PAGE:
+                break
+        return items
+
+    def total(self, path: str, **params: Any) -> int:
+        return int(self.request("GET", path, params | {"limit": 1}).headers["X-Total-Count"])
+
+    def select(self, query: str) -> list[dict[str, str]]:
+        rows = _json(self.request("POST", "/sparql", data={"query": query}))["results"]["bindings"]
+        return [{name: term["value"] for name, term in row.items()} for row in rows]
+
+    def within(self, world: dict[str, Any]) -> "Api":
+        return Api(self.http, f"/worlds/{world['id']}")
+
+    def find_world(self, name_or_id: str) -> dict[str, Any] | None:
+        """Found in the list, because a name can hold a slash, which a URL's path cannot."""
+        worlds: list[dict[str, Any]] = self.all("/worlds")
+        for field in ("id", "name"):
+            for world in worlds:
+                if same_name(world[field], name_or_id):
+                    return world
+        return None
+
+    def world(self, name_or_id: str) -> "Api":
+        if world := self.find_world(name_or_id):
+            return self.within(world)
+        names = ", ".join(f"“{world['name']}”" for world in self.get("/worlds", limit=10))
+        remedy = f"Those here include {names}." if names else "There are none yet: import one."
+        raise Failure(f"No world has the name or id “{name_or_id}”. {remedy}")
+
+    def entity_id(self, name_or_id: str) -> str:
+        """The one entity that has this name, alias or id, or else has it within its name."""
+        if _ID.fullmatch(name_or_id):
+            return name_or_id
+        found = self.post("/entities/search", query=name_or_id, limit=_PAGE)["results"]
+        named = [
+            entity
+            for entity in found
+            if any(same_name(n, name_or_id) for n in (entity["canonical_name"], *entity["aliases"]))
+        ]
+        candidates = named or found
+        if len(candidates) == 1:
+            return str(candidates[0]["id"])
+        if not candidates:
+            raise Failure(f"Nobody in this world is called “{name_or_id}”. Check the spelling.")
+        listed = ", ".join(f"{each['canonical_name']} ({each['id']})" for each in candidates[:8])
+        raise Failure(f"“{name_or_id}” could be {listed}. Give a whole name, or an id.")
+
+
+def same_name(one: str, other: str) -> bool:
+    words = [unicodedata.normalize("NFKC", name).casefold().split() for name in (one, other)]
+    return words[0] == words[1]
+
+
+def _json(response: httpx.Response) -> Any:
+    try:
+        return response.json()
+    except ValueError:
+        raise Failure(_not_ours(response)) from None
+
+
+def _sentence(detail: str | list[dict[str, Any]]) -> str:
+    if isinstance(detail, str):
+        return detail
+    return " ".join(f"{mistake['loc'][-1]}: {mistake['msg']}." for mistake in detail)
+
+
+def _not_ours(response: httpx.Response) -> str:
+    return (
+        f"{response.url.copy_with(query=None, userinfo=b'')} answered {response.status_code}, "
+        "and not as loregraph does. Check the address, and the server's log."
+    )

@@ -1,0 +1,168 @@
+"""`loregraph ontology`"""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+from loregraph_api.cli.client import Api, Refusal
+from loregraph_api.cli.connection import Target
+from loregraph_api.cli.files import save
+from loregraph_api.cli.options import common_options
+from loregraph_api.cli.outcome import Failure, complain
+from loregraph_api.cli.output import counted, note, say, write_json
+from loregraph_api.cli.reports import show_remarks, show_violations
+from loregraph_api.cli.working_copy import WorkingCopy
+
+_POLL_SECONDS = 0.2
+
+_world = click.argument("name", metavar="WORLD")
+_file = click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+_stage = click.option(
+    "--stage", is_flag=True, help="Accept rules that canon breaks, and open conflicts."
+)
+
+
+@click.group("ontology")
+def command() -> None:
+    """Edit a world's rules as a file, in Protégé or any editor."""
+
+
+@command.command()
+@_world
+@_file
+@click.option("--force", is_flag=True, help="Replace the file even if it has been edited.")
+@common_options
+def pull(name: str, file: Path, force: bool, target: Target, as_json: bool) -> None:
+    """Write a world's ontology to a file.
+
+    It is Turtle, or RDF/XML if the name ends in .owl, .rdf or .xml.
+    """
+    with target.world(name) as world:
+        if file.is_file() and not (
+            force or WorkingCopy(file).is_in_step(world.base, file.read_bytes())
+        ):
+            raise Failure(f"{file} holds edits that this world lacks. Push it, or add --force.")
+        _pull(world, file, as_json)
+
+
+@command.command()
+@_world
+@_file
+@_stage
+@click.option("--dry-run", is_flag=True, help="Say what would change, and store nothing.")
+@click.option("--force", is_flag=True, help="Overwrite changes made since the file was pulled.")
+@common_options
+def push(name: str, file: Path, target: Target, as_json: bool, **manner: bool) -> None:
+    """Put a file's rules in force."""
+    content = file.read_bytes()
+    with target.world(name) as world:
+        _push(world, WorkingCopy(file), content, as_json, **manner)
+
+
+@command.command()
+@_world
+@_file
+@_stage
+@common_options
+def watch(name: str, file: Path, stage: bool, target: Target, as_json: bool) -> None:
+    """Push a file each time it is saved, until Ctrl-C.
+
+    If the file does not exist, it is pulled first.
+    """
+    copy = WorkingCopy(file)
+    with target.world(name) as world:
+        if not file.exists():
+            _pull(world, file, as_json)
+        content = file.read_bytes()
+        pushed = content if copy.is_in_step(world.base, content) else None
+    note(f"Watching {file}. Ctrl-C stops.")
+    with suppress(KeyboardInterrupt):
+        for content in _saves(file, pushed):
+            try:
+                # Connected for each push, so that the folder is free in between.
+                with target.world(name) as world:
+                    _push(world, copy, content, as_json, stage)
+            except Failure as failure:
+                complain(failure)
+
+
+def _saves(file: Path, last: bytes | None) -> Iterator[bytes]:
+    """Each new content, once it has stopped changing. An editor may remove the file to save it."""
+    seen = None
+    while True:
+        before, seen = seen, None
+        with suppress(OSError):
+            seen = file.read_bytes()
+        if seen and seen == before and seen != last:
+            last = seen
+            yield seen
+        time.sleep(_POLL_SECONDS)
+
+
+def _pull(world: Api, file: Path, as_json: bool) -> None:
+    format = "rdfxml" if file.suffix.lower() in (".owl", ".rdf", ".xml") else "turtle"
+    response = world.request("GET", "/ontology", {"format": format})
+    save(file, response.content)
+    WorkingCopy(file).mark(world.base, response.content, response.headers["ETag"])
+    version = int(response.headers["ETag"].strip('W/"'))
+    if as_json:
+        write_json({"file": str(file), "version": version})
+    else:
+        say(f"Wrote version {version} of the ontology to {file}.")
+
+
+def _push(
+    world: Api,
+    copy: WorkingCopy,
+    content: bytes,
+    as_json: bool,
+    stage: bool,
+    dry_run: bool = False,
+    force: bool = False,
+) -> None:
+    options = {"on_conflict": "stage" if stage else "reject", "dry_run": dry_run}
+    headers = {} if force or dry_run else {"If-Match": copy.etag(world.base)}
+    try:
+        response = world.request("PUT", "/ontology", options, content=content, headers=headers)
+    except Refusal as refusal:
+        raise _explained(refusal, copy.path) from None
+    if not dry_run:
+        copy.mark(world.base, content, response.headers["ETag"])
+    if as_json:
+        write_json(response.json())
+    else:
+        _show(response.json(), dry_run)
+
+
+def _explained(refusal: Refusal, file: Path) -> Failure:
+    if refusal.status == 412:
+        return Failure(
+            f"The world's ontology has changes that {file} was not pulled with. Pull it to another "
+            "file and make your edit there. Or see what a push would change with --dry-run, then "
+            "overwrite them with --force."
+        )
+    if refusal.violations:
+        reasons = [f"  - {each['contradiction_reason']}" for each in refusal.violations[:10]]
+        lead = f"These rules make {counted(len(refusal.violations), 'contradiction')} in canon:"
+        remedy = "Nothing has changed. Mend the claims, or open conflicts for them with --stage."
+        return Failure("\n".join([lead, *reasons, remedy]))
+    return Failure(f"{file}: {refusal}")
+
+
+def _show(change: dict[str, Any], dry_run: bool) -> None:
+    show_remarks("change", change["changes"], verbose=True)
+    show_remarks("unenforced axiom", change["not_enforced"], verbose=True)
+    show_remarks("warning", [w["contradiction_reason"] for w in change["warnings"]], verbose=True)
+    show_violations(change["violations"])
+    if not change["changed"]:
+        say("Nothing has changed.", "bold")
+    elif dry_run:
+        say("A dry run, so nothing was stored.", "bold")
+    else:
+        opened = counted(len(change["conflicts"]), "conflict")
+        closed = change["conflicts_closed"]
+        say(f"Version {change['version']} is in force: {opened} opened, {closed} closed.", "bold")

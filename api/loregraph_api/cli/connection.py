@@ -1,0 +1,82 @@
+"""How a command reaches the API: at a URL, through the folder's server, or in this process."""
+
+import ipaddress
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+
+from loregraph_api.cli.announcement import server_of
+from loregraph_api.cli.client import Api
+from loregraph_api.cli.outcome import Failure
+from loregraph_api.cli.output import note
+
+# An import takes as long as it takes.
+_PATIENCE = httpx.Timeout(None, connect=10)
+
+
+@dataclass(frozen=True)
+class Target:
+    """Where the worlds are. With no folder and no URL, in a temporary library."""
+
+    data: Path | None = None
+    url: str | None = None
+    token: str | None = None
+
+    @contextmanager
+    def connect(self) -> Iterator[Api]:
+        if self.token and not (self.token.isascii() and self.token.isprintable()):
+            raise Failure("The token holds a character that no token has. Copy it again.")
+        with _over_network(self.url) if self.url else self._through_folder() as http:
+            if self.token:
+                http.headers["Authorization"] = f"Bearer {self.token.strip()}"
+            yield Api(http)
+
+    @contextmanager
+    def world(self, name_or_id: str) -> Iterator[Api]:
+        with self.connect() as api:
+            yield api.world(name_or_id)
+
+    def _through_folder(self) -> httpx.Client:
+        waiting = False
+        while True:
+            if self.data and (url := server_of(self.data)):
+                return _over_network(url, direct=True)
+            if http := _in_process(self.data):
+                return http
+            if not waiting:
+                waiting = True
+                note(f"Waiting for another program to finish with {self.data}. Ctrl-C gives up.")
+            time.sleep(0.25)
+
+
+def _in_process(folder: Path | None) -> httpx.Client | None:
+    from loregraph.store.embedded import FolderInUse
+    from loregraph_api.cli.in_process import InProcess
+
+    try:
+        return httpx.Client(base_url="http://127.0.0.1", transport=InProcess(folder))
+    except FolderInUse:
+        return None
+
+
+def _over_network(url: str, direct: bool = False) -> httpx.Client:
+    try:
+        address = httpx.URL(url if "://" in url else f"http://{url}")
+    except httpx.InvalidURL as error:
+        raise Failure(f"{url} is not a URL: {error}. Write it as http://host:port.") from None
+    return httpx.Client(
+        base_url=address,
+        timeout=_PATIENCE,
+        trust_env=not (direct or _is_loopback(address.host)),
+    )
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

@@ -1,0 +1,38 @@
+"""The HTTP API with no socket, for when no server has the data folder open."""
+
+import asyncio
+import threading
+from functools import cache
+from pathlib import Path
+
+import httpx
+
+from loregraph import Library
+from loregraph_api.http.app import create_app
+
+
+class InProcess(httpx.BaseTransport):
+    """Holds a data folder, or with none a temporary one, until it is closed."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self._library = Library(folder)
+        self._app = httpx.ASGITransport(create_app(self._library))
+
+    def handle_request(self, request: httpx.Request) -> httpx.Response:
+        return asyncio.run_coroutine_threadsafe(self._answer(request), _loop()).result()
+
+    def close(self) -> None:
+        self._library.close()
+
+    async def _answer(self, request: httpx.Request) -> httpx.Response:
+        response = await self._app.handle_async_request(request)
+        body = b"".join([part async for part in response.aiter_raw()])
+        return httpx.Response(response.status_code, headers=response.headers, content=body)
+
+
+@cache
+def _loop() -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    # A daemon, and so are its workers: Ctrl-C does not have to wait for a long request.
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    return loop

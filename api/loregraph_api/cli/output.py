@@ -1,0 +1,94 @@
+"""All that commands print. Users' text is never read as markup, or obeyed by the terminal."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Iterable, Sequence
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+# Control characters but tab and newline, and the overrides that reorder a line.
+_COMMANDING = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_WIDEST_PADDING = 60
+
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        discard_output()
+
+
+stdout = _Console(highlight=False)
+stderr = _Console(highlight=False, stderr=True)
+
+
+def plain(text: str) -> str:
+    """The text with whatever a terminal would obey spelled out, as in `\\x1b`."""
+    return _COMMANDING.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(text: str) -> str:
+    return plain(" ".join(text.split()))
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def short(id: str) -> str:
+    return id[:8]
+
+
+def say(text: str = "", style: str = "", indent: int = 0) -> None:
+    """One paragraph: wrapped on a terminal, and one line for any other reader."""
+    if stdout.is_terminal:
+        stdout.print(Padding.indent(Text(one_line(text), style), indent))
+    else:
+        write(" " * indent + one_line(text))
+
+
+def note(text: str) -> None:
+    """A remark that is no part of the result."""
+    stderr.print(Text(plain(text)), soft_wrap=True)
+
+
+def write(text: str) -> None:
+    """Text as it is, with its own line breaks."""
+    try:
+        print(plain(text).removesuffix("\n"), flush=True)
+    except BrokenPipeError:
+        discard_output()
+
+
+def write_json(value: object) -> None:
+    write(json.dumps(value, indent=2 if stdout.is_terminal else None))
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Fitted to a terminal; for any other reader, one whole line for each row."""
+    lines = [[one_line(cell) for cell in row] for row in (headings, *rows)]
+    if stdout.is_terminal:
+        grid = Table(box=None, pad_edge=False, header_style="bold")
+        for heading in lines[0]:
+            grid.add_column(Text(heading), overflow="fold")
+        for line in lines[1:]:
+            grid.add_row(*map(Text, line))
+        stdout.print(grid)
+        return
+    columns = zip(*lines, strict=True)
+    widths = [min(max(map(cell_len, column)), _WIDEST_PADDING) for column in columns]
+    write("\n".join(_aligned(line, widths) for line in lines))
+
+
+def discard_output() -> None:
+    """The reader has seen enough. The command goes on, so that its exit code stays true."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _aligned(cells: list[str], widths: list[int]) -> str:
+    pairs = zip(cells, widths, strict=True)
+    return "  ".join(cell + " " * (width - cell_len(cell)) for cell, width in pairs).rstrip()
