@@ -3,8 +3,26 @@
 from loregraph.canon.roster import Roster
 from loregraph.chat import Chat
 from loregraph.exchange.prose import Prose
+from loregraph.generation import caveats
+from loregraph.generation.briefing import Briefing
+from loregraph.generation.context import compose
+from loregraph.generation.leaks import LEAK, leaks
+from loregraph.generation.requests import (
+    Answer,
+    AnswerRequest,
+    Context,
+    ContextRequest,
+    Verdict,
+    VerifyRequest,
+)
+from loregraph.generation.truthfulness import Noted, untruths
 from loregraph.ledger.ledger import Ledger
+from loregraph.lore.mismatch import Mismatch
+from loregraph.lore.model import Page
 from loregraph.retrieval.retrieval import Retrieval
+from loregraph.store.terms import id_of
+
+_LONGEST_LOGGED = 2000
 
 
 class Prompts:
@@ -12,3 +30,81 @@ class Prompts:
         self, ledger: Ledger, roster: Roster, retrieval: Retrieval, prose: Prose, chat: Chat
     ) -> None:
         self._ledger = ledger
+        self._roster = roster
+        self._retrieval = retrieval
+        self._prose = prose
+        self._chat = chat
+
+    def context(self, request: ContextRequest) -> Context:
+        """The lore for a question, as the start of a prompt."""
+        return compose(Briefing.on(request, self._retrieval), request.max_tokens)
+
+    def verify(self, request: VerifyRequest, *, report_leaks: bool = True) -> Verdict:
+        """Check an answer against the ledger, mend its caveats, and log what was wrong.
+
+        To hear that an answer leaks is to have a guess confirmed. Where the verdict goes to the
+        players themselves, turn `report_leaks` off: a leak is then only logged.
+        """
+        return self._judge(request, request.answer, report_leaks)
+
+    def answer(self, request: AnswerRequest, *, report_leaks: bool = True) -> Answer:
+        """Put a question and its lore to the configured model, and verify the reply."""
+        self._chat.require()
+        context = self.context(request)
+        reply = self._chat.complete(
+            [
+                {"role": "system", "content": context.prompt},
+                {"role": "user", "content": request.query},
+            ]
+        )
+        # Lore is read afresh: a conflict can open or close while the model writes.
+        verdict = self._judge(request, reply, report_leaks)
+        return Answer(**vars(verdict), citations=context.citations)
+
+    def mismatches(self, *, skip: int = 0, limit: int = 100) -> Page[Mismatch]:
+        """Every finding so far, in full and oldest first. It holds secrets."""
+        return self._ledger.page(Mismatch, "?r a lg:Mismatch .", skip, limit)
+
+    def _judge(self, request: AnswerRequest, answer: str, report_leaks: bool) -> Verdict:
+        briefing = Briefing.on(request, self._retrieval)
+        repaired, findings = caveats.repair(
+            answer, briefing, self._ledger.rulebook, request.strict, self._open_conflict_ids
+        )
+        noted = [Noted(finding) for finding in findings]
+        noted += self._read(caveats.own_words(answer, briefing), briefing)
+        noted = list(dict.fromkeys(noted))
+        self._log(request, answer, noted)
+        told = [finding for finding, withheld in noted if not withheld]
+        if report_leaks and any(finding.kind == LEAK.kind for finding, _ in noted):
+            told.append(LEAK)
+        return Verdict(ok=not told, answer=repaired, findings=told)
+
+    def _read(self, words: str, briefing: Briefing) -> list[Noted]:
+        remarks = self._prose.review(words, briefing.found.debug.at)
+        noted = list(untruths(remarks, briefing))
+        if not briefing.sight.is_author:
+            # What a character merely has not heard is no secret.
+            sights = [self._retrieval.sight("public"), briefing.sight]
+            found = leaks(self._ledger, self._roster.linker(), words, remarks, sights)
+            noted += [Noted(finding, withheld=True) for finding in found]
+        return noted
+
+    def _log(self, request: AnswerRequest, answer: str, noted: list[Noted]) -> None:
+        if not noted:
+            return
+        with self._ledger.changing() as change:
+            for finding, withheld in noted:
+                change.create(
+                    Mismatch,
+                    **vars(finding),
+                    withheld=withheld,
+                    query=request.query[:_LONGEST_LOGGED],
+                    answer=answer[:_LONGEST_LOGGED],
+                    audience=request.audience,
+                    as_entity_id=request.as_entity_id,
+                )
+            self._ledger.commit(change)
+
+    def _open_conflict_ids(self) -> list[str]:
+        pattern = f"GRAPH {self._ledger.graphs.world} {{ ?r lg:conflictStatus lg:open }}"
+        return [id_of(iri) for (iri,) in self._ledger.store.select(f"SELECT ?r {{ {pattern} }}")]
