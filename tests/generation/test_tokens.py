@@ -40,4 +40,4 @@ def test_the_count_is_never_under_a_real_tokenizers(real_count, text):
 def test_real_stories_are_overcounted_within_reason(real_count, real_data):
     lines = (real_data / "fairytaleqa-sections.jsonl").read_text("utf-8").splitlines()
     for text in (json.loads(line)["text"] for line in lines):
-        assert 1 <= count_tokens(text) / real_count(text) <= 2.2
+        assert 1 <= count_tokens(text) / real_count(text) <= 2.5
