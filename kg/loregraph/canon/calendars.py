@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from loregraph.canon.history import with_deleted
 from loregraph.canon.presenting import conflicts_as_read
 from loregraph.canon.writing import guard, writing
 from loregraph.errors import Invalid
@@ -18,6 +19,7 @@ from loregraph.lore.rulebook import Rulebook
 from loregraph.lore.sentences import sentence
 from loregraph.lore.statements import bound, object_text_of, span_of
 from loregraph.lore.world import CALENDAR_ID, CalendarRecord
+from loregraph.store.terms import LG, RDF
 
 
 class UnreadableDate(Value):
@@ -45,7 +47,7 @@ def change_calendar(
 ) -> CalendarChange:
     with writing(ledger, dry_run) as change:
         unreadable = adopt_calendar(change, calendar)
-        changed = len(change.written(ClaimRecord))
+        changed = sum(not claim.gone for claim in change.written(ClaimRecord))
         guard(change, "stage" if dry_run else on_conflict, "this calendar sets claims at odds. ")
     opened = [c for c in change.written(ConflictRecord) if c.created_at == change.moment.time]
     return CalendarChange(
@@ -62,33 +64,25 @@ def adopt_calendar(change: Change, calendar: Calendar) -> list[UnreadableDate]:
     new = replace(old, calendar=calendar)
     if calendar == old.calendar:
         return []
-    claims, beliefs = change.every(ClaimRecord), change.every(Belief)
+    claims = with_deleted(change, ClaimRecord, RDF.type, [LG.Claim])
+    beliefs = with_deleted(change, Belief, RDF.type, [LG.Belief])
     change.adopt(new)
     change.put(change.one(CalendarRecord, CALENDAR_ID).but(calendar=calendar))
-    change.touch(change.info)
-    unreadable = []
-    if change.info.now and (reason := _why_no_bound(change.info.now, new)):
-        unreadable.append(
-            UnreadableDate(
-                claim_id=None, claim=None, field="now", text=change.info.now, reason=reason
-            )
-        )
-    for belief in beliefs:
-        change.touch(belief)
-        if (text := belief.learned_at) and (reason := _why_no_bound(text, new)):
-            unreadable.append(
-                UnreadableDate(
-                    claim_id=belief.claim_id,
-                    claim=None,
-                    field="learned_at",
-                    text=text,
-                    reason=reason,
-                )
-            )
+    for record in (change.info, *beliefs):
+        change.touch(record)
     for claim in claims:
         texts = (claim.valid_from, claim.valid_until, _date_text(claim, new))
         if any(old.date(text) != new.date(text) for text in texts):
             change.touch(claim)
+
+    moments: list[tuple[str | None, str, str | None]] = [(None, "now", change.info.now)]
+    moments += [(b.claim_id, "learned_at", b.learned_at) for b in beliefs if not b.gone]
+    unreadable = [
+        UnreadableDate(claim_id=claim_id, claim=None, field=field, text=text, reason=reason)
+        for claim_id, field, text in moments
+        if text and (reason := _why_no_bound(text, new))
+    ]
+    for claim in (claim for claim in claims if not claim.gone):
         for field, text, reason in _troubles(claim, old, new):
             words = sentence(claim, change.entities_in([claim]), new.ontology)
             unreadable.append(

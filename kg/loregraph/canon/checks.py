@@ -1,6 +1,6 @@
 """What a claim must get right by itself, before any rule compares it with another."""
 
-from loregraph.errors import Invalid, NotFound
+from loregraph.errors import Invalid, NotFound, Refused
 from loregraph.ledger.ledger import Ledger
 from loregraph.ledger.view import View
 from loregraph.lore.claim import ClaimDraft, ClaimRecord
@@ -40,6 +40,21 @@ def check_answer(claim: ClaimDraft, rulebook: Rulebook) -> None:
             f"“{claim.predicate}” takes no object. To say that it does not hold, leave out "
             "object_text and set truth_status to CANON_FALSE."
         )
+
+
+def check_revival(claim: ClaimRecord, rulebook: Rulebook) -> None:
+    """A claim that an undo brings back must still fit its predicate, which may have changed."""
+    if claim.state not in ("active", "staged"):
+        return
+    try:
+        check_answer(claim, rulebook)
+        if rulebook.is_timeless(claim.predicate):
+            check_bounds(claim, rulebook)
+    except Invalid as error:
+        raise Refused(
+            f"The ontology has changed, so claim {claim.id[:8]} cannot come back as it was. "
+            f"Add it as a new claim. {error}"
+        ) from None
 
 
 def with_references(view: View, claim: ClaimRecord) -> ClaimRecord:

@@ -1,5 +1,7 @@
 """What each resolution does to the claims in its conflict."""
 
+from collections.abc import Iterable
+
 from loregraph.canon.checks import check_bounds
 from loregraph.errors import Invalid, Refused
 from loregraph.ledger.change import Change
@@ -18,6 +20,10 @@ def complete(view: View, conflict: ConflictRecord, choice: Choice) -> Choice:
     """Check a choice, and fill in what it leaves to defaults."""
     if choice.evidence_snippet_id:
         view.one(Snippet, choice.evidence_snippet_id)
+    if choice.existing_claim_id:
+        view.one(ClaimRecord, choice.existing_claim_id)
+    if choice.at:
+        view.rulebook.day(choice.at, "at")
     if choice.resolution == "exception" and not (choice.resolution_note or "").strip():
         raise Invalid("An exception needs a resolution_note that says why the rule does not apply.")
     if choice.resolution in ("exception", "reject_new"):
@@ -42,8 +48,17 @@ def complete(view: View, conflict: ConflictRecord, choice: Choice) -> Choice:
     return choice
 
 
-def apply(change: Change, conflict: ConflictRecord) -> ConflictRecord:
-    """Carry out a completed choice, and return its conflict as it then stands."""
+def carry_out(change: Change, conflicts: Iterable[ConflictRecord]) -> list[ConflictRecord]:
+    """Carry out completed choices, and return their conflicts as they then stand."""
+
+    # In story order, so that a claim which follows several others starts after the last.
+    def day(conflict: ConflictRecord) -> int:
+        return bound(conflict.choice.at if conflict.choice else None, change.rulebook) or 0
+
+    return [change.put(_apply(change, conflict)) for conflict in sorted(conflicts, key=day)]
+
+
+def _apply(change: Change, conflict: ConflictRecord) -> ConflictRecord:
     choice = conflict.choice
     assert choice is not None
     conflict = conflict.but(pending=False)
@@ -61,6 +76,8 @@ def apply(change: Change, conflict: ConflictRecord) -> ConflictRecord:
         assert choice.at is not None
         if new.valid_until and new.valid_until == choice.at:
             old, new = new, old
+        else:
+            new = new.but(valid_from=choice.at)
         _grow(change, old, new, choice.at)
     entry = SupersededEntry(
         id=old.id,
@@ -75,7 +92,7 @@ def apply(change: Change, conflict: ConflictRecord) -> ConflictRecord:
 
 
 def _grow(change: Change, earlier: ClaimRecord, later: ClaimRecord, at: str) -> None:
-    """End one claim and start the other at a date, without making either hold for longer."""
+    """End one claim and start the other at a date, where they do not already stop short of it."""
     rulebook = change.rulebook
     day = rulebook.day(at, "at")
     end, start = bound(earlier.valid_until, rulebook), bound(later.valid_from, rulebook)
@@ -105,8 +122,6 @@ def _giving_way(view: View, conflict: ConflictRecord, choice: Choice) -> ClaimRe
         )
     chosen = choice.existing_claim_id or (rivals[0] if len(rivals) == 1 else None)
     if chosen is None or chosen not in rivals:
-        if chosen:
-            view.one(ClaimRecord, chosen)
         claims = view.get(ClaimRecord, rivals)
         entities = view.entities_in(claims.values())
         listed = "; ".join(
@@ -135,6 +150,8 @@ def _turning_point(view: View, new: ClaimRecord, at: str | None) -> str:
             )
         return new.valid_until
     date = date_of(new, rulebook.ontology.predicate(new.predicate), rulebook)
+    if date and date.vague and not (at or new.valid_from):
+        raise Invalid(f"“{new.object_text}” is too vague to date the change. Give `at`.")
     at = at or new.valid_from or (new.object_text if date else None) or view.info.now
     if at is None:
         raise Invalid(

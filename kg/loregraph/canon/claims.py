@@ -6,6 +6,7 @@ from datetime import datetime
 from loregraph.canon import checks, history
 from loregraph.canon.claim_filter import ClaimFilter
 from loregraph.canon.presenting import claims_as_read, claims_as_written, open_conflicts_of
+from loregraph.canon.restoring import restore
 from loregraph.canon.writing import admit, writing
 from loregraph.errors import Invalid, NotFound, Refused
 from loregraph.ledger.change import Change
@@ -21,8 +22,6 @@ from loregraph.lore.claim import (
     WrittenClaim,
 )
 from loregraph.lore.conflict import ConflictRecord, Contradiction, Violation
-from loregraph.lore.document import Snippet
-from loregraph.lore.entity import Entity
 from loregraph.lore.model import Page, zoned
 
 
@@ -121,27 +120,6 @@ class Claims:
     def history(self, id: str) -> list[ClaimRevision]:
         """Every revision of a claim, deleted or not, oldest first."""
         return history.revisions_of(self._ledger, id)
-
-
-def restore(
-    change: Change, revisions: Sequence[ClaimRecord], on_conflict: OnConflict
-) -> list[Violation]:
-    """Put a deleted claim back in the state that it had, less what has since been deleted."""
-    claim = revisions[-1]
-    for entity in change.entities_in([claim]).values():
-        if entity.gone:
-            raise Refused(
-                f"This claim is about {entity.canonical_name}, who has been deleted. "
-                f"Restore that entity ({entity.id}) first."
-            )
-    speaker = change.get(Entity, [claim.claimed_by_entity_id or ""]).values()
-    snippet = change.get(Snippet, [claim.snippet_id or ""]).values()
-    claim = claim.but(
-        state=[revision for revision in revisions if not revision.gone][-1].state,
-        claimed_by_entity_id=next((e.id for e in speaker if not e.gone), None),
-        snippet_id=next((s.id for s in snippet if not s.gone), None),
-    )
-    return admit(change, claim, on_conflict, on_admission=False)
 
 
 def _as_written(change: Change, claim: ClaimRecord, warnings: list[Violation]) -> WrittenClaim:

@@ -93,7 +93,8 @@ class Conflicts:
             decided = [c for c in change.written(ConflictRecord) if c.choice and not c.live]
             staging.uncover(change, decided)
             for each in decided:
-                change.put(each.but(affected_ids=tuple(change.records)))
+                if each.claim_id == conflict.claim_id:
+                    change.put(each.but(affected_ids=tuple(change.records)))
             self._ledger.commit(change)
         return conflicts_as_read(change, [change.one(ConflictRecord, id)])[0]
 

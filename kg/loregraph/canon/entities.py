@@ -1,7 +1,7 @@
 """A world's entities."""
 
-from loregraph.canon.claims import restore
 from loregraph.canon.merging import merge
+from loregraph.canon.restoring import restore_entity
 from loregraph.canon.roster import Roster
 from loregraph.canon.writing import guard, writing
 from loregraph.errors import Refused
@@ -12,7 +12,7 @@ from loregraph.lore.claim import ClaimRecord, OnConflict
 from loregraph.lore.document import Mention
 from loregraph.lore.entity import Entity, EntityDraft, EntityPatch
 from loregraph.lore.model import Found, Page, new_id
-from loregraph.store.terms import LG, LORE, PROV, RDF, literal, thing
+from loregraph.store.terms import LG, LORE, PROV, RDF, literal
 
 
 class Entities:
@@ -44,7 +44,7 @@ class Entities:
     def versions(self, id: str) -> list[Entity]:
         """Every version of an entity, oldest first."""
         id = self.get(id).id
-        return self._ledger.revisions(Entity, [id])[id]
+        return [version for version in self._ledger.revisions(Entity, [id])[id] if not version.gone]
 
     def update(self, id: str, patch: EntityPatch, *, on_conflict: OnConflict = "reject") -> Entity:
         """Make a new version. A type or a name that sets claims at odds meets the gate."""
@@ -62,9 +62,16 @@ class Entities:
         """Delete an entity with its mentions and the claims about it. All stay in history."""
         with writing(self._ledger) as change:
             entity = change.entity(id)
+            if entity.id != id.lower():
+                raise Refused(
+                    f"This duplicate has been merged into {entity.canonical_name}, so nothing is "
+                    f"left of it to delete. To delete both, delete {entity.id}."
+                )
             change.put(entity.but(deleted=True))
             for claim in change.referring(ClaimRecord, PROV.wasAttributedTo, [entity.id]):
-                change.put(claim.but(claimed_by_entity_id=None))
+                change.put(
+                    claim.but(claimed_by_entity_id=None, secret=claim.secret or entity.secret)
+                )
             for role in (RDF.subject, RDF.object):
                 for claim in change.referring(ClaimRecord, role, [entity.id]):
                     change.put(claim.but(state="deleted"))
@@ -73,26 +80,22 @@ class Entities:
 
     def restore(self, id: str) -> Entity:
         """Bring back a deleted entity and the claims deleted with it, staging any that clash."""
-        ledger = self._ledger
-        with writing(ledger) as change:
+        with writing(self._ledger) as change:
             deleted = change.get(Entity, [id.lower()]).get(id.lower())
             if deleted is None:
                 raise missing(Entity, id)
-            if not deleted.gone or deleted.merged_into:
-                raise Refused(f"{deleted.canonical_name} has not been deleted.")
-            _check_key_is_free(change, deleted.key)
-            entity = change.put(deleted.but(deleted=False, version_id=new_id()))
-            ids = {
-                claim.id
-                for role in (RDF.subject, RDF.object)
-                for claim in ledger.find(ClaimRecord, role, [thing(entity.id)], deleted=True)
-                if claim.updated_at == deleted.updated_at
-                and not any(other.gone for other in change.entities_in([claim]).values())
-            }
-            histories = ledger.revisions(ClaimRecord, ids).values()
-            for revisions in sorted(histories, key=lambda revisions: revisions[0].sequence):
-                restore(change, revisions, "stage")
-            return entity
+            if deleted.merged_into:
+                raise Refused(
+                    f"{deleted.canonical_name} was merged into another entity "
+                    f"({deleted.merged_into}), not deleted. To part them, add a new entity."
+                )
+            if not deleted.gone:
+                raise Refused(
+                    f"{deleted.canonical_name} is not deleted, so there is nothing to restore."
+                )
+            for key in (deleted.key, *deleted.merged_keys):
+                _check_key_is_free(change, key)
+            return restore_entity(self._ledger, change, deleted)
 
     def merge(self, id: str, duplicate_id: str) -> Entity:
         """Fold a duplicate into an entity. A claim that then clashes is staged."""

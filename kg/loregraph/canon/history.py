@@ -1,17 +1,18 @@
 """Record time: what the ledger held at an earlier moment, and how a claim came to be as it is."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 
 from loregraph.canon.claim_filter import ClaimFilter
 from loregraph.canon.presenting import claim_as_read, flagged
+from loregraph.ledger.change import Change
 from loregraph.ledger.ledger import Ledger
 from loregraph.ledger.view import missing
 from loregraph.lore.claim import Claim, ClaimRecord, ClaimRevision, FieldChange
 from loregraph.lore.conflict import ConflictRecord
 from loregraph.lore.entity import Entity
 from loregraph.lore.model import Page, R
-from loregraph.store.terms import LG, RDF, thing
+from loregraph.store.terms import LG, RDF, Term, thing
 
 
 def as_of(ledger: Ledger, kind: type[R], ids: Iterable[str], moment: datetime) -> dict[str, R]:
@@ -22,6 +23,16 @@ def as_of(ledger: Ledger, kind: type[R], ids: Iterable[str], moment: datetime) -
     for id, revisions in ledger.revisions(kind, revised).items():
         found[id] = [record for record in revisions if record.updated_at <= moment][-1]
     return found
+
+
+def with_deleted(change: Change, kind: type[R], link: Term, objects: Collection[Term]) -> list[R]:
+    """As `find`, then the deleted records too: their RDF must also follow a change of rules."""
+    stored = change.base
+    while isinstance(stored, Change):
+        stored = stored.base
+    assert isinstance(stored, Ledger)
+    ids = [record.id for record in stored.find(kind, link, objects, deleted=True)]
+    return change.find(kind, link, objects) + [r for r in change.get(kind, ids).values() if r.gone]
 
 
 def claim_as_of(ledger: Ledger, id: str, moment: datetime) -> Claim:

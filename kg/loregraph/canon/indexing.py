@@ -1,12 +1,14 @@
 """Cutting a document into snippets, so that claims and mentions follow their passages."""
 
-from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections import Counter, defaultdict, deque
+from collections.abc import Mapping, Sequence
 
 from loregraph.ledger.change import Change
 from loregraph.lore import passages
-from loregraph.lore.claim import ClaimRecord
+from loregraph.lore.claim import MENTIONED, ClaimRecord
+from loregraph.lore.conflict import ConflictRecord
 from loregraph.lore.document import Chunking, DocumentRecord, Mention, Snippet
+from loregraph.lore.entity import Entity
 from loregraph.lore.linking import fold
 from loregraph.store.terms import LG, PROV
 
@@ -50,10 +52,11 @@ def _hand_over(change: Change, old: Snippet, holders: dict[str, list[Snippet]]) 
     sentences = _sentences(old)
     claims = change.referring(ClaimRecord, PROV.wasDerivedFrom, [old.id])
     entities = change.entities_in(claims)
-    needed = False
+    needed = bool(change.referring(ConflictRecord, LG.evidence, [old.id]))
     for claim in claims:
-        words = [name for id in claim.entity_ids for name in entities[id].names]
-        evidence = _naming(sentences, [*words, claim.object_text or ""]) or sentences
+        evidence = _evidence(claim, entities, sentences)
+        if claim.predicate == MENTIONED:
+            evidence = [sentence for sentence in evidence if sentence in holders]
         if heir := _heir(evidence, holders):
             change.put(claim.but(snippet_id=heir.id))
         else:
@@ -70,6 +73,18 @@ def _hand_over(change: Change, old: Snippet, holders: dict[str, list[Snippet]]) 
         change.put(old.but(retired=True, deleted=not needed))
 
 
+def _evidence(
+    claim: ClaimRecord, entities: Mapping[str, Entity], sentences: Sequence[str]
+) -> list[str]:
+    """The sentences that a claim may rest on: those that name the most of its parts."""
+    parts = [entities[id].names for id in claim.entity_ids]
+    if claim.object_text and claim.predicate != MENTIONED:
+        parts.append((claim.object_text,))
+    named = Counter(sentence for names in parts for sentence in set(_naming(sentences, names)))
+    most = max(named.values(), default=0)
+    return [sentence for sentence in sentences if named[sentence] == most]
+
+
 def _naming(sentences: Sequence[str], words: Sequence[str]) -> list[str]:
     folded = [fold(word) for word in words if word.strip()]
     return [sentence for sentence in sentences if any(word in sentence for word in folded)]
@@ -80,5 +95,5 @@ def _heir(evidence: Sequence[str], holders: dict[str, list[Snippet]]) -> Snippet
     if not evidence or any(sentence not in holders for sentence in evidence):
         return None
     candidates = [snippet for sentence in evidence for snippet in holders[sentence]]
-    ids = [snippet.id for snippet in candidates]
-    return max(candidates, key=lambda snippet: ids.count(snippet.id))
+    held = Counter(snippet.id for snippet in candidates)
+    return max(candidates, key=lambda snippet: held[snippet.id])

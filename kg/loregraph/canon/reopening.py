@@ -4,17 +4,16 @@ from collections.abc import Sequence
 from datetime import datetime
 from itertools import pairwise
 
+from loregraph.canon.checks import check_revival
 from loregraph.canon.staging import live_conflicts
 from loregraph.errors import Refused
 from loregraph.ledger.change import Change
 from loregraph.ledger.ledger import Ledger
 from loregraph.lore.claim import ClaimRecord
-from loregraph.lore.conflict import ConflictRecord, Contradiction, Violation
+from loregraph.lore.conflict import Choice, ConflictRecord, Contradiction, Violation
 from loregraph.lore.model import R
 from loregraph.lore.sentences import sentence
 from loregraph.rules import gate
-
-_SET_BY_RESOLUTIONS = ("state", "valid_from", "valid_until", "context", "superseded_by")
 
 
 def reopen(ledger: Ledger, change: Change, conflict: ConflictRecord) -> None:
@@ -24,9 +23,11 @@ def reopen(ledger: Ledger, change: Change, conflict: ConflictRecord) -> None:
         if claim.gone:
             raise Refused(f"{_quote(change, claim)} has since been deleted. Restore it first.")
     moment = conflict.updated_at
+    conflicts = ledger.revisions(ConflictRecord, conflict.affected_ids).values()
+    choices = [c.choice for cs in conflicts for c in cs if c.choice and c.updated_at == moment]
     for revisions in ledger.revisions(ClaimRecord, conflict.affected_ids).values():
-        _undo_claim(change, revisions, moment)
-    for states in ledger.revisions(ConflictRecord, conflict.affected_ids).values():
+        _undo_claim(change, revisions, moment, choices)
+    for states in conflicts:
         _undo_conflict(change, states, moment)
     change.put(conflict.undecided("open"))
     # Touched, so that the conflict is judged again even where its resolution changed no claim.
@@ -49,11 +50,17 @@ def _around(revisions: Sequence[R], moment: datetime) -> tuple[R, R] | None:
     return next(((before, after) for before, after in pairs if after.updated_at == moment), None)
 
 
-def _undo_claim(change: Change, revisions: Sequence[ClaimRecord], moment: datetime) -> None:
+def _undo_claim(
+    change: Change, revisions: Sequence[ClaimRecord], moment: datetime, choices: Sequence[Choice]
+) -> None:
     if not (pair := _around(revisions, moment)):
         return
     before, after, now = vars(pair[0]), vars(pair[1]), revisions[-1]
-    changed = [name for name in _SET_BY_RESOLUTIONS if before[name] != after[name]]
+    # The same write may hold the author's own edit, which let waiting choices take effect.
+    chosen = {text for c in choices for text in (c.at, c.existing_context, c.new_context) if text}
+    names = ["state", "superseded_by"]
+    names += [name for name in ("valid_from", "valid_until", "context") if after[name] in chosen]
+    changed = [name for name in names if before[name] != after[name]]
     for name in changed:
         if getattr(now, name) != after[name]:
             raise Refused(
@@ -61,7 +68,8 @@ def _undo_claim(change: Change, revisions: Sequence[ClaimRecord], moment: dateti
                 "Undo that later change first."
             )
     if changed:
-        change.put(now.but(**{name: before[name] for name in changed}))
+        undone = change.put(now.but(**{name: before[name] for name in changed}))
+        check_revival(undone, change.rulebook)
 
 
 def _undo_conflict(change: Change, revisions: Sequence[ConflictRecord], moment: datetime) -> None:

@@ -45,7 +45,7 @@ class Roster:
         with self._reading:
             for id, entry in self._current().items():
                 names = [name for name in entry.folded if wanted in name]
-                if names and (type is None or class_name(entry.type) == class_name(type)):
+                if names and (not type or class_name(entry.type) == class_name(type)):
                     begins = any(name.startswith(wanted) for name in names)
                     ranked.append((wanted not in names, not begins, entry.sequence, id))
         return [id for *_, id in sorted(ranked)]

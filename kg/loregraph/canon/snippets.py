@@ -46,7 +46,7 @@ class Snippets:
         return Page(cards(self._ledger, snippets[skip : skip + limit]), len(snippets))
 
     def mentions(self, id: str, *, skip: int = 0, limit: int = 100) -> Page[Mention]:
-        pattern = f"?r lg:snippet {thing(self._ledger.one(Snippet, id).id)} ."
+        pattern = f"?r lg:snippet {thing(self._ledger.one(Snippet, id).id)} ; a lg:Mention ."
         return self._ledger.page(Mention, pattern, skip, limit)
 
     def add_mention(self, id: str, draft: MentionDraft) -> Mention:

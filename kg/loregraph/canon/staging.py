@@ -94,7 +94,7 @@ def advance(change: Change, claim_id: str) -> None:
     staged = change.one(ClaimRecord, claim_id).state == "staged"
     undecided = [c for c in conflicts if not c.pending] if staged else []
     trial = change.branch()
-    decided = [trial.put(choices.apply(trial, c)) for c in conflicts if c.pending]
+    decided = choices.carry_out(trial, [c for c in conflicts if c.pending])
     if staged:
         trial.put(trial.one(ClaimRecord, claim_id).but(state="active"))
 
@@ -110,11 +110,18 @@ def advance(change: Change, claim_id: str) -> None:
     if caused := [v for v in rivals if not gate.standing(change, v, if_admitted=claim_id)]:
         raise Contradiction(caused, "this resolution would break another rule. ")
     if rivals or undecided:
-        open_conflicts(change, rivals)
+        open_conflicts(change, [_with_newcomer(rival, claim_id) for rival in rivals])
         return
     for conflict in decided:
         trial.put(conflict.but(affected_ids=tuple(trial.records)))
     change.keep(trial)
+
+
+def _with_newcomer(violation: Violation, claim_id: str) -> Violation:
+    """The claim that waits is the newcomer, even where a rival was written after it."""
+    ids = (*violation.conflicting_claim_ids, violation.claim_id)
+    others = tuple(id for id in ids if id != claim_id)
+    return violation.but(claim_id=claim_id, conflicting_claim_ids=others)
 
 
 def conflicts_of(view: View, claim_id: str) -> list[ConflictRecord]:

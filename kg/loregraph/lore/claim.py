@@ -3,7 +3,14 @@
 from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, ConfigDict, Field, JsonValue, StringConstraints
+from pydantic import (
+    AfterValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    StringConstraints,
+    model_validator,
+)
 
 from loregraph.lore.conflict import ConflictsDetected, Violation
 from loregraph.lore.model import Id, Name, Patch, Prose, Record, Share, Value, When
@@ -96,6 +103,17 @@ class ClaimPatch(Patch):
     context: Name | None = None
     secret: bool | None = None
     source: Source | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _leaves_the_statement(cls, given: object) -> object:
+        for name in ("subject_entity_id", "predicate", "object_text", "object_entity_id"):
+            if isinstance(given, dict) and name in given:
+                raise ValueError(
+                    f"{name} cannot change, as that would make it another claim: "
+                    "add a new claim, and delete this one"
+                )
+        return given
 
 
 class ClaimRecord(ClaimDraft, Record):

@@ -2,7 +2,7 @@
 
 import math
 from datetime import datetime
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from uuid import UUID, uuid5
 
 from pydantic import (
@@ -18,7 +18,15 @@ from loregraph.lore.model import MAX_TEXT, Id, Name, Patch, Removable, Share, Va
 
 Mode = Literal["STRICT", "MYTHIC"]
 Text = Annotated[str, StringConstraints(min_length=1, max_length=MAX_TEXT)]
-Words = Annotated[int, Field(ge=1, le=100_000)]
+Caption = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, max_length=1000),
+    Field(coerce_numbers_to_str=True),
+]
+"""Words that are only ever shown, so they may be empty."""
+
+_FEWEST_WORDS, _MOST_WORDS, _WORD_LIMIT = 300, 800, 100_000
+Words = Annotated[int, Field(ge=1, le=_WORD_LIMIT)]
 
 
 def _storable(value: JsonValue, depth: int = 0) -> JsonValue:
@@ -42,8 +50,8 @@ class DocumentHeading(Value):
     kind: Name
     """Free text: CHRONICLE, SCRIPTURE, BALLAD, RUMOR, GM_NOTES and so on."""
     title: Name
-    author: Name | None = None
-    in_world_date: Name | None = None
+    author: Caption | None = None
+    in_world_date: Caption | None = None
     provenance: Provenance | None = None
     secret: bool = False
 
@@ -72,8 +80,8 @@ class DocumentPatch(Patch):
     kind: Name | None = None
     title: Name | None = None
     text: Text | None = None
-    author: Name | None = None
-    in_world_date: Name | None = None
+    author: Caption | None = None
+    in_world_date: Caption | None = None
     provenance: Provenance | None = None
     secret: bool | None = None
 
@@ -81,14 +89,26 @@ class DocumentPatch(Patch):
 class Chunking(Value):
     """How a document is cut into snippets. Sizes are in words."""
 
-    chunk_size_min: Words = 300
-    chunk_size_max: Words = 800
+    chunk_size_min: Words = _FEWEST_WORDS
+    chunk_size_max: Words = _MOST_WORDS
     overlap_percentage: Annotated[float, Field(ge=0, le=0.5)] = 0.15
+
+    @model_validator(mode="before")
+    @classmethod
+    def _default_gives_way(cls, given: Any) -> Any:
+        """A size that is given alone takes the other with it, where the two would cross."""
+        match given:
+            case {"chunk_size_min": _, "chunk_size_max": _}:
+                return given
+            case {"chunk_size_max": int(most)} if most < _FEWEST_WORDS:
+                return {**given, "chunk_size_min": max(1, most // 2)}
+            case {"chunk_size_min": int(fewest)} if fewest > _MOST_WORDS:
+                return {**given, "chunk_size_max": min(2 * fewest, _WORD_LIMIT)}
+        return given
 
     @model_validator(mode="after")
     def _sizes_are_in_order(self) -> Self:
-        both = {"chunk_size_min", "chunk_size_max"} <= self.model_fields_set
-        if both and self.chunk_size_min > self.chunk_size_max:
+        if self.chunk_size_min > self.chunk_size_max:
             raise ValueError("chunk_size_min is above chunk_size_max: swap them")
         return self
 

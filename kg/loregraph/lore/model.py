@@ -37,20 +37,24 @@ When = Annotated[
 """A story date, as typed."""
 
 
-def _with_plus(value: object) -> object:
-    """The + of a UTC offset arrives as a space from a URL that was not escaped."""
-    return (
-        re.sub(r"(:\d\d(?:\.\d+)?) (?=\d\d:?\d\d$)", r"\1+", value)
-        if isinstance(value, str)
-        else value
-    )
+def _as_timestamp(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    # Pydantic would read a story year as seconds since 1970, and find nothing recorded then.
+    if not re.match(r"\d{4}-\d\d-\d\d", value):
+        raise ValueError(
+            "this is a moment of our own time, such as 2031-05-04T18:30:00Z; "
+            "for a story date, use `at`"
+        )
+    # The + of a UTC offset arrives as a space from a URL that was not escaped.
+    return re.sub(r"(:\d\d(?:\.\d+)?) (?=\d\d:?\d\d$)", r"\1+", value)
 
 
 def zoned(moment: datetime) -> datetime:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-Instant = Annotated[datetime, BeforeValidator(_with_plus), AfterValidator(zoned)]
+Instant = Annotated[datetime, BeforeValidator(_as_timestamp), AfterValidator(zoned)]
 """A moment of record time. With no offset, it is in UTC."""
 
 T = TypeVar("T")

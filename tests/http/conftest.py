@@ -1,0 +1,3 @@
+from canon.conftest import author, king
+
+__all__ = ["author", "king"]
