@@ -9,6 +9,7 @@ from loregraph.exchange.prose.terms import Dated, Terms
 from loregraph.exchange.prose.tokens import NAME, POSSESSIVE
 
 _LONGEST_ASIDE = 14
+_LONGEST_LABEL = 3
 _CLOSERS = {",": ",", "(": ")", "—": "—"}
 _BREAKS = english.STOPS | {"*", "+", "•", ">"}
 
@@ -42,29 +43,52 @@ def _about(terms: Terms, name: int, read_to: int) -> Iterator[Clause]:
                 yield from _relative(terms, opening, read_to)
         return
     opening, when = _fronted_date(terms, start)
-    reported = terms.word(opening - 1) in english.HEARSAY | {"that"}
-    if reported or _opens_clause(terms, opening, read_to):
-        yield from _fronted_participle(terms, start, name)
-        for said in _said_of(terms, name, when):
-            yield Clause(opening, name, said, reported)
-    elif terms.word(start - 1) in english.PREPOSITIONS or start <= read_to:
+    reported = _is_reported(terms, opening)
+    if not reported and not _opens_clause(terms, opening, read_to):
+        yield from _introduced(terms, start, name, read_to)
         return
-    elif terms.word(name + 1) == "," and terms.word(name + 2) not in english.ARTICLES:
-        # "He bowed to Mira, daughter of Aldren." With an article it might be a list.
-        relation = terms.relation(name + 2)
-        plain = terms.written(start - 1, start).islower() and terms.word(start - 1) != "and"
-        if plain and relation and relation[2] == relation[1] + 1:
-            yield from (Clause(start, name, said) for said in _apposed(terms, name + 2))
+    yield from _fronted_participle(terms, start, name)
+    partner = terms.name(name + 2) if terms.word(name + 1) == "and" and opening == 0 else None
+    subjects = (name, partner) if partner else (name,)
+    foretold = terms.word(opening - 1) in english.FORETELLING
+    for said in _verb_phrases(terms, partner + 1, when) if partner else _said_of(terms, name, when):
+        if not (foretold and said.tense == "present"):
+            yield from (Clause(opening, subject, said, reported) for subject in subjects)
+
+
+def _introduced(terms: Terms, start: int, name: int, read_to: int) -> Iterator[Clause]:
+    """As in "he bowed to Mira, daughter of Aldren". With an article, it might be a list."""
+    relation = terms.relation(name + 2)
+    if terms.word(name + 1) != "," or terms.word(name + 2) in english.ARTICLES or not relation:
+        return
+    follows_verb = start > read_to and terms.written(start - 1, start).islower()
+    if follows_verb and relation[2] == relation[1] + 1:
+        yield from (Clause(start, name, said) for said in _apposed(terms, name + 2))
 
 
 def _opens_clause(terms: Terms, place: int, read_to: int) -> bool:
     before = terms.word(place - 1)
-    if before == "and":
-        # Not "the son of Mira and Aldren".
-        return place - 1 == read_to or terms.word(place - 2) in _BREAKS
+    if before in english.JOINERS:
+        # Not "the son of Mira and Aldren", nor "the heirs of Mira, Tomas, and Aldren".
+        lists = [terms.word(place - back) for back in (4, 3, 2)] == [",", NAME, ","]
+        after_break = terms.word(place - 2) in _BREAKS and not lists
+        return after_break or read_to == place - 1
     if before in english.OPENERS:
         return _opens_clause(terms, place - 1, read_to)
+    if before == "that":
+        return terms.word(place - 2) in english.KNOWING
     return before in _BREAKS or before in english.CONJUNCTIONS
+
+
+def _is_reported(terms: Terms, place: int) -> bool:
+    """Whether a clause is given as someone's words, or as true only within some frame."""
+    before = terms.word(place - 1)
+    if before == "that":
+        return terms.word(place - 2) not in english.KNOWING
+    if before == ":":
+        return place - terms.past(0, _BREAKS) > _LONGEST_LABEL
+    is_framed = terms.word(0) in english.FRAMES and terms.word(place - 2) not in english.NOT_FRAMES
+    return before in english.HEARSAY or (before == "," and is_framed and not terms.when(0))
 
 
 def _fronted_date(terms: Terms, start: int) -> tuple[int, Dated | None]:
@@ -77,7 +101,7 @@ def _fronted_date(terms: Terms, start: int) -> tuple[int, Dated | None]:
 
 
 def _fronted_participle(terms: Terms, start: int, name: int) -> Iterator[Clause]:
-    """ "Born in 990, Aldren…"."""
+    """As in "Born in 990, Aldren…"."""
     if terms.word(start - 1) == "," and terms.word(name + 1) not in english.STOPS:
         said = complement(terms, 0, "past")
         if said and said.end == start - 1 and terms.relation(0) is None:
@@ -85,9 +109,10 @@ def _fronted_participle(terms: Terms, start: int, name: int) -> Iterator[Clause]
 
 
 def _relative(terms: Terms, start: int, read_to: int) -> Iterator[Clause]:
-    """ "Mira's father was Aldren", "the father of Mira, Aldren, …", "Mira's father Aldren …"."""
+    """As in "Mira's father was Aldren" and "Mira's father, Aldren, died"."""
     relation = terms.relation(start)
-    if relation is None or not _opens_clause(terms, start, read_to):
+    reported = _is_reported(terms, start)
+    if relation is None or not (reported or _opens_clause(terms, start, read_to)):
         return
     head, owner, end = relation
     link = terms.word(end)
@@ -98,7 +123,8 @@ def _relative(terms: Terms, start: int, read_to: int) -> Iterator[Clause]:
     parts = [Part(head.senses["of"], owner)]
     if link in english.BE:
         if terms.word(name + 1) in english.AFTER_VALUES:
-            yield Clause(start, name, Predication(name + 1, english.BE[link], negated, True, parts))
+            said = Predication(name + 1, english.BE[link], negated, True, parts)
+            yield Clause(start, name, said, reported)
         return
     if link == "," and terms.word(name + 1) == ",":
         # "Mira's father, Aldren, and Tomas" may be three people.
@@ -110,7 +136,7 @@ def _relative(terms: Terms, start: int, read_to: int) -> Iterator[Clause]:
     else:
         return
     for said in (Predication(name + 1, parts=parts), *rest):
-        yield Clause(start, name, said)
+        yield Clause(start, name, said, reported)
 
 
 def _ends_name(terms: Terms, name: int) -> bool:
@@ -126,7 +152,8 @@ def _said_of(terms: Terms, name: int, when: Dated | None) -> Iterator[Predicatio
     if closer := _CLOSERS.get(terms.word(place)):
         yield from _apposed(terms, place + 1)
         aside = [terms.word(index) for index in range(place + 1, place + _LONGEST_ASIDE + 2)]
-        if closer not in aside or aside[0] in english.CONJUNCTIONS | {"and", "or", "not", NAME}:
+        lists = aside[0] == NAME and aside[1] != POSSESSIVE
+        if closer not in aside or lists or aside[0] in english.JOINERS | {"or", "not"}:
             return
         place += aside.index(closer) + 2
     yield from _verb_phrases(terms, place, when)
@@ -145,7 +172,7 @@ def _apposed(terms: Terms, place: int) -> Iterator[Predication]:
 
 
 def _verb_phrases(terms: Terms, place: int, when: Dated | None) -> Iterator[Predication]:
-    """ "Was born in 990, married Isolde and died in 1032"."""
+    """As in "was born in 990, married Isolde and died in 1032"."""
     said = predication(terms, place, when)
     while said:
         yield said

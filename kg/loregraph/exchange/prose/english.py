@@ -25,7 +25,7 @@ STOPS = _words(". , ; : ! … — ( ) \" '")
 
 ADVERBS = _words(
     "still also now indeed certainly truly finally eventually later then herself himself itself "
-    "actually really already always very first both"
+    "actually really already always very first both officially formally originally"
 )
 """They leave a statement standing. With any other, such as "almost", nothing is read."""
 MANNERS = _words(
@@ -44,14 +44,28 @@ TITLES = _words(
 SEASONS = _words("spring summer autumn fall winter midsummer midwinter")
 BEFORE_DATES = _words("in on about around circa c before after between during")
 
-CONJUNCTIONS = _words("but when because while although though after before since where yet whereas")
-OPENERS = _words("and so then now thus however meanwhile indeed still yes today")
+CONJUNCTIONS = _words("when because while although though where whereas")
+JOINERS = _words("and but yet after before since")
+"""They can join names as well as clauses: "everyone but Aldren", "named after Aldren"."""
+FORETELLING = _words("when while after before")
+"""After these, the present tense speaks of the future."""
+OPENERS = _words("so then now thus however meanwhile indeed still yes today")
 """They may come between the start of a clause and its subject."""
-AFTER_VALUES = STOPS | CONJUNCTIONS | _words("and again too")
+FRAMES = _words("in on to for as inside among")
+"""At the start of a sentence they may confine it to a play, or to someone's mind."""
+NOT_FRAMES = _words("fact truth end time")
+KNOWING = _words("know knows knew known")
+AFTER_VALUES = STOPS | CONJUNCTIONS | _words("and but yet again too")
 AFTER_OBJECTS = (
-    AFTER_VALUES | MANNERS | _words("in on at for from until till during with without under aged")
+    AFTER_VALUES
+    | JOINERS
+    | MANNERS
+    | _words("in on at for from until till during with without under aged as by near beneath")
 )
 """What may follow an object. Any other word may be part of it: "Ravenmoor harbour"."""
+NOT_IN_A_NOUN_PHRASE = (
+    PREPOSITIONS | DETERMINERS | AFTER_OBJECTS | _words("who that which like not")
+)
 
 UNREAL = _words(
     "if unless whether suppose supposing imagine imagined imagining wish wished wishes wishing "
@@ -67,6 +81,6 @@ HEARSAY = _words(
     "false falsely wrongly untrue deny denies denied doubt doubts doubted pretend pretends "
     "pretended fear fears feared seems seemed suspect suspects suspected alleged alleges "
     "declared declares announced shouted cried replied answered asked muttered murmured wrote "
-    "writes reported reports officially version account accounts"
+    "writes reported reports version account accounts"
 )
 RUMOUR_HEADINGS = _words("rumours rumors legends myths gossip hearsay lies folklore")

@@ -97,6 +97,8 @@ def store(
     for number, (id, draft) in enumerate(wanted.items()):
         change.report("Extracting claims", number, len(wanted))
         old = existing.get(id)
+        if old and draft.secret and not old.secret:
+            old = change.put(old.but(secret=True))
         if old is None:
             claim = checks.with_references(change, change.mint(ClaimRecord, id, **vars(draft)))
             warnings[id] = admit(change, claim, "stage")

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 from loregraph.exchange.prose.clauses import clauses, of_topic
 from loregraph.exchange.prose.markdown import blanked
-from loregraph.exchange.prose.phrasebook import Phrasebook
+from loregraph.exchange.prose.phrasebook import phrasebook_of
 from loregraph.exchange.prose.predication import Part, Predication
+from loregraph.exchange.prose.repeats import filled_slots
 from loregraph.exchange.prose.saying import Saying, names_in, suits
 from loregraph.exchange.prose.terms import Terms
 from loregraph.exchange.prose.tokens import Sentence, sentences
-from loregraph.ledger.view import View
+from loregraph.ledger.ledger import Ledger
 from loregraph.lore.claim import ClaimDraft
 from loregraph.lore.entity import Entity
 from loregraph.lore.linking import Linker
@@ -18,17 +19,18 @@ from loregraph.lore.statements import span_of
 Ids = tuple[str, ...]
 
 
-def read(view: View, linker: Linker, text: str, topic: Entity | None = None) -> list[Saying]:
+def read(ledger: Ledger, linker: Linker, text: str, topic: Entity | None = None) -> list[Saying]:
     """What a text says. In the description of a `topic`, "she" and "born in 990" are about it."""
     plain = blanked(text)
     links = names_in(linker, plain)
-    entities = view.get(Entity, {id for link in links for id in link.entity_ids})
+    entities = ledger.get(Entity, {id for link in links for id in link.entity_ids})
     if topic:
         entities[topic.id] = topic
-    phrasebook = Phrasebook(view.rulebook.ontology)
+    in_use = {predicate for _, predicate in filled_slots(ledger, entities)}
+    phrasebook = phrasebook_of(ledger.rulebook.ontology, in_use)
     sayings: list[Saying] = []
     for sentence in sentences(plain, links, nameless=topic is not None):
-        terms = Terms(plain, sentence.tokens, entities, phrasebook, view.rulebook)
+        terms = Terms(plain, sentence.tokens, entities, phrasebook, ledger.rulebook)
         for start, subject, said, reported in clauses(terms):
             ids, quoted = terms.tokens[subject].entity_ids, terms.tokens[subject].quoted
             sayings += _sayings(terms, sentence, start, ids, said, reported or quoted)

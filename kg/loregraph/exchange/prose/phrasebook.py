@@ -1,13 +1,15 @@
 """An ontology's phrases, sorted by the grammar that they take."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Literal
 
 from loregraph.exchange.prose import english
 from loregraph.exchange.prose.saying import Tense
 from loregraph.exchange.prose.tokens import words
+from loregraph.lore.claim import MENTIONED
 from loregraph.lore.ontology import Ontology, Predicate
 
 Form = Literal["verb", "complement", "noun"]
@@ -37,11 +39,11 @@ class Head:
 
 
 class Phrasebook:
-    def __init__(self, ontology: Ontology) -> None:
+    def __init__(self, predicates: Iterable[Predicate]) -> None:
         self._heads: dict[tuple[Form, Words], Head] = {}
         self._bare: dict[Words, Head] = {}
         self._longest: defaultdict[str, int] = defaultdict(int)
-        for _, predicate in sorted(ontology.predicates.items()):
+        for predicate in predicates:
             for phrase in sorted(predicate.phrases | {predicate.reads or predicate.label}):
                 self._add(words(phrase), predicate)
             for value in {value for pair in predicate.opposites for value in pair}:
@@ -52,17 +54,18 @@ class Phrasebook:
 
         A `bare` verb is one that follows "did not".
         """
-        for size in range(min(len(following), self._longest.get(form, 0)), 0, -1):
-            start = following[:size]
+        places = _telling(following)[: self._longest.get(form, 0)]
+        for size in range(len(places), 0, -1):
+            start = tuple(following[place] for place in places[:size])
             if head := self._bare.get(start) if bare else self._heads.get((form, start)):
-                yield head, size
+                yield head, places[size - 1] + 1
 
     def _add(self, phrase: Words, predicate: Predicate) -> None:
         copular = phrase[:1] != () and phrase[0] in english.BE
         phrase = phrase[copular:]
         while phrase and phrase[0] in english.ARTICLES | english.ADVERBS:
             phrase = phrase[1:]
-        preposition = ""
+        phrase, preposition = tuple(phrase[place] for place in _telling(phrase)), ""
         if len(phrase) > 1 and phrase[-1] in english.PREPOSITIONS:
             phrase, preposition = phrase[:-1], phrase[-1]
         if not phrase:
@@ -83,6 +86,21 @@ class Phrasebook:
         _mean(head, preposition, predicate)
         self._longest[form] = max(self._longest[form], len(phrase))
         return head
+
+
+def phrasebook_of(ontology: Ontology, in_use: Iterable[str]) -> Phrasebook:
+    """An undeclared predicate that is in use is its own phrase, if it is more than one word."""
+    declared = [p for name, p in sorted(ontology.predicates.items()) if name != MENTIONED]
+    own = sorted(name for name in in_use if "_" in name and name not in ontology.predicates)
+    return _compiled((*declared, *(Predicate(name, name.replace("_", " ")) for name in own)))
+
+
+_compiled = lru_cache(maxsize=16)(Phrasebook)
+
+
+def _telling(phrase: Words) -> list[int]:
+    """The places of the words that must match: "rules from beneath (the) lake"."""
+    return [place for place, word in enumerate(phrase) if not place or word not in english.ARTICLES]
 
 
 def _mean(head: Head, preposition: str, predicate: Predicate) -> None:

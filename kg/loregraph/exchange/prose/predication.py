@@ -62,6 +62,20 @@ def complement(
     for head, end in _heads(terms, "complement", place):
         if said := _completed(terms, head, Predication(end, tense, negated, True), when):
             return said
+    return None if negated else _described(terms, place, tense)
+
+
+def _described(terms: Terms, place: int, tense: Tense) -> Predication | None:
+    """The end of "is a small port located in Varn"."""
+    if terms.word(place) not in ("a", "an"):
+        return None
+    for start in range(place + 2, place + 7):
+        last = terms.word(start - 1)
+        if last != "," and (not last[0].isalpha() or last in english.NOT_IN_A_NOUN_PHRASE):
+            return None
+        for head, size in terms.phrasebook.find("complement", terms.following(start)):
+            if not head.value and terms.word(start + size) in head.senses:
+                return _completed(terms, head, Predication(start + size, tense, False, True), None)
     return None
 
 
@@ -94,6 +108,10 @@ def _after_auxiliary(
 def _heads(terms: Terms, form: Form, place: int) -> Iterator[tuple[Head, int]]:
     for head, size in terms.phrasebook.find(form, terms.following(place)):
         yield head, place + size
+    if terms.word(place + 1) == "and" and terms.word(place).isalpha():
+        for head, size in terms.phrasebook.find(form, terms.following(place + 2)):
+            if head.value:
+                yield head, place + 2 + size
     if terms.word(place) in ("a", "an"):
         for head, size in terms.phrasebook.find(form, terms.following(place + 1)):
             if head.value and terms.word(place + 1 + size) in english.TITLES | {"man", "woman"}:
@@ -113,7 +131,11 @@ def _completed(
     closed = terms.word(found.end) in english.AFTER_VALUES
     if head.value:
         found.parts = [Part(head.senses[""], text=head.value)] if closed else []
-    elif not found.parts and closed and (states := head.taking("nothing", preposition="")):
+    elif (
+        not found.parts
+        and closed
+        and (states := head.taking("nothing", "anything", preposition=""))
+    ):
         found.parts = [Part(states)]
     if when and (closed or found.parts) and not found.valid_from:
         _date(terms, head, found, when)
@@ -132,7 +154,7 @@ def _object(terms: Terms, head: Head, found: Predication, adjacent: bool) -> int
     if linking and (name := terms.object(place)) is not None:
         found.parts.append(Part(linking, name))
         return _more_names(terms, found, name + 1)
-    texts = head.taking("text", preposition=preposition)
+    texts = head.taking("text", "anything", preposition=preposition)
     if texts and not head.value and (end := _proper_noun(terms, place)):
         found.parts.append(Part(texts, text=terms.written(place, end)))
         return end
@@ -140,12 +162,13 @@ def _object(terms: Terms, head: Head, found: Predication, adjacent: bool) -> int
 
 
 def _more_names(terms: Terms, found: Predication, place: int) -> int:
-    """ "Daughter of Aldren and Isolde", but not "… and Isolde wept"."""
+    """The second name of "daughter of Aldren and Isolde", but not of "… and Isolde wept"."""
     name = terms.name(place + 1) if terms.word(place) == "and" else None
     predicates = [p for p in found.parts[-1].predicates if not p.single_valued]
     if name is None or not predicates or terms.word(name + 1) not in (".", ",", ";", ")"):
         return place
-    if terms.word(name + 1) == "," and found.end != place:
+    # "Aldren married Isolde and Mira, his sister, wept."
+    if terms.word(name + 1) == "," and not found.copular:
         return place
     found.parts.append(Part(predicates, name))
     return name + 1
@@ -164,7 +187,9 @@ def _proper_noun(terms: Terms, place: int) -> int | None:
 def _time(terms: Terms, head: Head, found: Predication) -> int | None:
     place = found.end + (terms.word(found.end) == "," and terms.word(found.end + 1) in ("in", "on"))
     word = terms.word(place)
-    if when := terms.when(place):
+    # As in "(born 990)".
+    is_terse = not found.parts and head.taking("date") and word[-1].isdigit()
+    if when := terms.date(place) if is_terse else terms.when(place):
         # In "…, in 1040, Mira fled" the date may belong to what follows.
         if place > found.end and terms.word(when.end) != ".":
             return None
@@ -209,7 +234,7 @@ def _aside(terms: Terms, head: Head, found: Predication) -> int | None:
     place = found.end
     if terms.word(place) in english.MANNERS:
         return place + 1
-    if not head.taking("date") or terms.word(place) not in ("of", "in", "at"):
+    if not head.taking("date") or terms.word(place) not in ("of", "in", "at", "by"):
         return None
     noun = place + 1 + (terms.word(place + 1) in english.DETERMINERS)
     is_plain = terms.word(noun).isalpha() and terms.word(noun + 1) in ("in", "on", "at")

@@ -1,17 +1,32 @@
 """The stored claims that say the same as some words."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from urllib.parse import unquote
 
 from loregraph.ledger.ledger import Ledger
 from loregraph.lore.claim import ClaimDraft, ClaimRecord
 from loregraph.lore.names import text_key
 from loregraph.lore.ontology import Predicate
 from loregraph.lore.statements import HOLDS, date_of, object_text_of
-from loregraph.store.terms import LORE, Term, id_of, thing
+from loregraph.store.terms import PREFIXES, id_of, thing
 
 Slot = tuple[str, str]
 """A subject's id and a predicate's name."""
+
+
+def filled_slots(ledger: Ledger, subject_ids: Iterable[str]) -> dict[Slot, list[str]]:
+    """The ids of the claims about some entities."""
+    rows = ledger.select_among(
+        f"""SELECT ?r ?s ?p {{ VALUES ?s {{ $among }}
+            GRAPH {ledger.graphs.world} {{ ?r rdf:subject ?s ; rdf:predicate ?p }} }}""",
+        map(thing, subject_ids),
+    )
+    slots: dict[Slot, list[str]] = {}
+    for claim, subject, predicate in rows:
+        name = unquote(predicate.removeprefix(PREFIXES["lore"]))
+        slots.setdefault((id_of(subject), name), []).append(id_of(claim))
+    return slots
 
 
 class Repeats:
@@ -21,13 +36,8 @@ class Repeats:
         self._rulebook = ledger.rulebook
         self._related: dict[str, list[tuple[str, bool]]] = {}
         slots = {slot for claim in claims for slot in self._slots(claim)}
-        rows = ledger.select_among(
-            f"""SELECT ?r ?s ?p {{ VALUES ?s {{ $among }}
-                GRAPH {ledger.graphs.world} {{ ?r rdf:subject ?s ; rdf:predicate ?p }} }}""",
-            {thing(subject) for subject, _ in slots},
-        )
-        wanted: set[tuple[Term, Term]] = {(thing(subject), LORE[name]) for subject, name in slots}
-        stored = ledger.get(ClaimRecord, [id_of(r) for r, s, p in rows if (s, p) in wanted])
+        filled = filled_slots(ledger, {subject for subject, _ in slots})
+        stored = ledger.get(ClaimRecord, [id for slot in slots for id in filled.get(slot, ())])
         self._stored: defaultdict[Slot, list[ClaimRecord]] = defaultdict(list)
         for record in stored.values():
             if record.state in ("active", "staged") and record.subject_entity_id:

@@ -17,7 +17,7 @@ from loregraph.lore.conflict import Violation
 from loregraph.lore.document import DocumentRecord, Snippet
 from loregraph.lore.entity import Entity
 from loregraph.lore.sentences import sentence
-from loregraph.lore.statements import span_of
+from loregraph.lore.statements import HOLDS, span_of
 
 _LINE_END = re.compile(r"\r\n?|\n")
 _AROUND = 500
@@ -51,7 +51,7 @@ def remarks(ledger: Ledger, text: str, sayings: Sequence[Saying], at: str | None
             claim=saying.claim,
             violations=broken[saying.claim, saying.tense],
             contradicts=[cited[id] for id in _rival_ids(broken[saying.claim, saying.tense])],
-            repeats=[cited[record.id] for record in repeats[saying.claim]],
+            repeats=[cited[r.id] for r in repeats[saying.claim] if not _outlives(view, r, saying)],
         )
         for saying in sayings
     ]
@@ -89,15 +89,22 @@ def _rival_ids(violations: Sequence[Violation]) -> tuple[str, ...]:
 
 def _is_canon(view: View, meant: trial.Timed, same: Sequence[ClaimRecord]) -> bool:
     """Whether canon says exactly this, so that any clash is one that the author has accepted."""
+    rulebook, claim = view.rulebook, meant.claim
     for record in same:
-        span = span_of(record, view.rulebook)
+        span = span_of(record, rulebook)
         holds = span and span.start < meant.window.end and meant.window.start < span.end
-        exact = view.rulebook.ontology.predicate(record.predicate).name == meant.claim.predicate
-        undated = not meant.claim.valid_from and meant.claim.object_text == record.object_text
+        exact = rulebook.ontology.predicate(record.predicate).name == claim.predicate
+        exact = exact and rulebook.date(record.object_text) == rulebook.date(claim.object_text)
         true = record.truth_status == "CANON_TRUE" and record.state == "active"
-        if true and holds and exact and undated:
+        if true and holds and exact and claim.valid_from in (None, record.valid_from):
             return True
     return False
+
+
+def _outlives(view: View, record: ClaimRecord, saying: Saying) -> bool:
+    """To say that a king was alive is not to repeat the myth that he still is."""
+    is_myth = HOLDS.get(record.truth_status) is False
+    return is_myth and not saying.claim.valid_from and saying.may_have_ended(view.rulebook.ontology)
 
 
 def _cited(view: View, ids: Collection[str]) -> dict[str, CitedClaim]:

@@ -11,6 +11,7 @@ from loregraph.lore.entity import Entity
 from loregraph.lore.rulebook import Rulebook
 
 END = "."
+_NO_END_OF_A_DATE = english.STOPS | english.PREPOSITIONS
 _LONGEST_DATE = 12
 _LONGEST_PHRASE = 12
 
@@ -45,15 +46,16 @@ class Terms:
         return " ".join(self.text[self.tokens[start].start : self.tokens[end - 1].end].split())
 
     def name(self, place: int) -> int | None:
-        """The place of the name that starts here, after any article or title."""
+        """The place of the name that starts here, after any article, title or "town of"."""
         place += self.word(place) == "the"
+        if self.word(place + 1) == "of" and self._is_a(place + 2, self.word(place)):
+            return place + 2
         place += self.word(place) in english.TITLES
         return place if self.word(place) == NAME and not self._is_retitled(place) else None
 
     def name_start(self, place: int) -> int:
-        """Where a name begins, with its article and title."""
-        place -= self.word(place - 1) in english.TITLES and not self._is_retitled(place)
-        return place - (self.word(place - 1) == "the")
+        starts = range(max(0, place - 3), place)
+        return next((start for start in starts if self.name(start) == place), place)
 
     def object(self, place: int) -> int | None:
         """As `name`, for a name that is not the start of something longer."""
@@ -68,7 +70,7 @@ class Terms:
         return None
 
     def relation(self, place: int) -> tuple[Head, int, int] | None:
-        """ "The daughter of Aldren" or "Aldren's daughter": its noun, its name and its end."""
+        """The noun, the name and the end of "the daughter of Aldren" or "Aldren's daughter"."""
         owner = self.name(place)
         if owner is not None and self.word(owner + 1) == POSSESSIVE:
             noun = self.noun(owner + 2)
@@ -84,10 +86,10 @@ class Terms:
         if self.word(season) in english.SEASONS and self.word(season + 1) == "of":
             place = season + 2
         for end in range(min(len(self.tokens), place + _LONGEST_DATE), place, -1):
-            closed = self.word(end) in english.AFTER_OBJECTS | {"to"}
+            closed = self.word(end) in english.AFTER_OBJECTS or self.word(end) == "to"
             opens = subject_follows and self.name(end) is not None
             last = self.word(end - 1)
-            if (closed or opens) and last not in english.STOPS | english.PREPOSITIONS:
+            if (closed or opens) and last not in _NO_END_OF_A_DATE:
                 written = self.written(place, end)
                 if self.rulebook.date(written):
                     return Dated(written, end)
@@ -99,6 +101,16 @@ class Terms:
         if word in ("in", "on", "during"):
             return self.date(place + 1, subject_follows)
         return self.date(place, subject_follows) if word in english.BEFORE_DATES else None
+
+    def _is_a(self, place: int, kind: str) -> bool:
+        """Whether a name is of a type that this word is a name for."""
+        if self.word(place) != NAME:
+            return False
+        ontology = self.rulebook.ontology
+        types = {
+            ontology.class_name(self.entities[id].type) for id in self.tokens[place].entity_ids
+        }
+        return not types.isdisjoint(ontology.lineage(ontology.class_name(kind)))
 
     def _is_retitled(self, place: int) -> bool:
         """Whether a name has a title other than its own: Prince Aldren is not King Aldren."""

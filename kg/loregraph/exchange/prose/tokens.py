@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from loregraph.exchange.prose import english
@@ -16,13 +17,14 @@ _TOKEN = re.compile(
     r"\w+?(?=n['’]t\b)|n['’]t\b|['’]s\b|(?<!\w)[-−]\d+|\d{1,3}(?:,\d{3})+\b|\w+(?:[-/]\w+)*|--+|\S",
     re.IGNORECASE,
 )
-_SPELLINGS = {"n't": "not", "--": "—", "---": "—", "-": "—", "…": "…", "...": "…"}
+_SPELLINGS = {"n't": "not", "--": "—", "---": "—", "-": "—", "within": "in"}
 _QUOTATION = re.compile(
     r"""[“„«][^”“»]*[”“»]? | "[^"]*"?
     | (?<!\w)[‘'](?![Tt]is\b|[Tt]was\b|s\b)(?=\w)(?:[^’']|[’'](?=\w)|(?<=s)[’'](?=\ \w))*[’']?
     | ^[ \t]*[>—―].*""",
     re.VERBOSE | re.MULTILINE,
 )
+_ITEM = re.compile(r"[-*+•] |\d+[.)] ")
 _TAKEN_BACK = re.compile(
     r"\s*(?:or so\b|so (?:\w+ ){1,3}(?:say|said|says|goes|went|claim|believe|thought)"
     r"|(?:that|this|it|such),? (?:at least,? )?(?:is|was) (?:what|(?:not|never) true|false|untrue"
@@ -53,7 +55,7 @@ def words(text: str) -> tuple[str, ...]:
 def sentences(text: str, links: Sequence[Link], nameless: bool) -> Iterator[Sentence]:
     """The sentences that state something, and that have a name in them unless `nameless`."""
     starts = [link.start for link in links]
-    under_rumours = False
+    under_rumours = announced = False
     for block in blocks(text):
         if block.is_heading:
             heading = {word for word in words(text[block.start : block.end]) if word.isalpha()}
@@ -61,6 +63,11 @@ def sentences(text: str, links: Sequence[Link], nameless: bool) -> Iterator[Sent
             continue
         quotations = _quotations(text, block)
         for start, end in sentences_of(text, block):
+            told = under_rumours or announced or bool(_TAKEN_BACK.match(text, end))
+            if text[end - 1] == ":":
+                announced = not english.HEARSAY.isdisjoint(words(text[start:end]))
+            elif not _ITEM.match(text, start):
+                announced = False
             named = links[bisect_left(starts, start) : bisect_left(starts, end)]
             if not named and not nameless:
                 continue
@@ -68,10 +75,10 @@ def sentences(text: str, links: Sequence[Link], nameless: bool) -> Iterator[Sent
                 token._replace(quoted=True) if quotations[token.start - block.start] else token
                 for token in _tokens(text, start, end, named)
             ]
-            used = {token.word for token in tokens}
-            if "?" not in used and used.isdisjoint(english.UNREAL):
-                told = not used.isdisjoint(english.HEARSAY) or bool(_TAKEN_BACK.match(text, end))
-                yield Sentence((start, end), tokens, told or under_rumours)
+            used = [token.word for token in tokens]
+            if "?" not in used and english.UNREAL.isdisjoint(used):
+                hedged = not english.HEARSAY.isdisjoint(used) or ("or", "so") in pairwise(used)
+                yield Sentence((start, end), tokens, told or hedged)
 
 
 def _quotations(text: str, block: Block) -> bytearray:
