@@ -18,7 +18,7 @@ def random_entry(rng, number):
         private=rng.choice(["", *WORDS]),
         private_names=rng.sample(WORDS, rng.randrange(2)),
         group=rng.choice([None, "x"]),
-        position=rng.randrange(6),
+        span=(start := 100 * rng.randrange(6), start + 100),
         about=rng.sample("pqr", rng.randrange(3)),
         labels=rng.sample("abcd", rng.randrange(5)),
         start=rng.choice([None, 1, 2]),

@@ -91,9 +91,9 @@ def test_neighbours_come_only_from_admitted_claims(index_of):
 
 def test_a_match_beside_an_admitted_match_gains(index_of):
     index = index_of(
-        claim("alone", "drum", group="x", position=2, sequence=1),
-        claim("beside", "drum", group="y", position=2, sequence=2),
-        claim("best", "Skarl drum", group="y", position=1, sequence=3, labels=["secret"]),
+        claim("alone", "drum", group="x", span=(100, 200), sequence=1),
+        claim("beside", "drum", group="y", span=(100, 200), sequence=2),
+        claim("best", "Skarl drum", group="y", span=(0, 98), sequence=3, labels=["secret"]),
     )
     assert ids(index, "Skarl drum") == ["best", "beside", "alone"]
     assert ids(index, "Skarl drum", Filter(excluded=["secret"])) == ["alone", "beside"]

@@ -1,5 +1,8 @@
 """What a character, or a faction, holds to be so."""
 
+from typing import Literal
+
+from loregraph.lore.claim import Claim
 from loregraph.lore.model import Id, Removable, Value, When
 
 
@@ -12,3 +15,25 @@ class BeliefDraft(Value):
 
 class Belief(BeliefDraft, Removable):
     entity_id: Id
+
+
+class KnownThrough(Value):
+    kind: Literal["recorded", "self", "faction", "common_knowledge"]
+    """The first of these ways by which they have it."""
+    faction_id: Id | None = None
+    faction_name: str | None = None
+
+
+class KnownClaim(Claim):
+    known_through: KnownThrough
+
+
+class Knowledge(Value):
+    """What a character believes, sorted by what the author knows of it."""
+
+    known_truths: list[KnownClaim]
+    believed_myths: list[KnownClaim]
+    false_beliefs: list[KnownClaim]
+    """Those that are false, and true ones that have been superseded or rejected."""
+    unverified: list[KnownClaim]
+    """Those that are disputed or not assessed, and true ones that are staged."""

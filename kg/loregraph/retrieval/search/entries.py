@@ -21,8 +21,8 @@ class Entry:
     private_names: Sequence[str] = ()
     """More names, hidden as `private` is."""
     group: str | None = None
-    position: int = 0
-    """A match gains a little from a match at the next or previous position in its group."""
+    span: tuple[int, int] = (0, 0)
+    """Its characters in its group. A match gains a little from one that it touches or overlaps."""
     about: Collection[str] = ()
     """Entity ids, for boosts and neighbours. An entity is about itself without saying so."""
     labels: Collection[str] = ()
@@ -30,9 +30,9 @@ class Entry:
     end: int | None = None
     """The entry holds on the days from `start` up to but not including `end`. None is open."""
     rank: int = 0
-    """Between equal scores the lower rank comes first. From 0 to 32,767."""
+    """Between equal scores the lower rank comes first. From 0 to 127."""
     sequence: int = 0
-    """Between equal ranks the lower sequence comes first. Unique within a kind; 48 bits."""
+    """Between equal ranks the lower sequence comes first. Unique within a kind; 56 bits."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -45,9 +45,19 @@ class Filter:
     excluded: Collection[str] = ()
     day: int | None = None
     ids: Collection[str] | None = None
-    """Only these entries: None is any, an empty set none. A frozenset used again is quickest."""
+    """Only these entries and `also`: None is any, and an empty set none."""
+    also: Collection[str] = ()
+    without: Collection[str] = ()
+    """Never these. For each of the three, a `Roll` or a frozenset used again is quickest."""
+    ranked: bool = True
+    """Whether rank breaks ties. If not, sequence alone does."""
     private: bool = True
     """Whether entries are matched and ranked by their private text and names too."""
+
+    def allows(self, id: str) -> bool:
+        """Whether an id passes the three sets."""
+        listed = self.ids is None or id in self.ids or id in self.also
+        return listed and id not in self.without
 
 
 @dataclass(frozen=True, slots=True)

@@ -80,7 +80,9 @@ class WordSearch:
         about: Mapping[str, float],
         where: Filter,
         admitted: Mask,
+        withheld: Mask,
     ) -> None:
+        """The rows `withheld` pass the labels and the day, but not the sets of ids."""
         self._lexicon, self._table = lexicon, lexicon.table
         self._where, self._admitted = where, admitted
         total = int(np.count_nonzero(admitted))
@@ -90,18 +92,20 @@ class WordSearch:
         for choices in self._boosts:
             self._bonus += np.maximum.reduce([self._table.about(ids) * by for by, ids in choices])
 
-        # Tantivy would pay for a set of ids again in each query, and there is one for each term.
-        self._scan_all = where.ids is not None or total <= SCAN_LIMIT
+        # Tantivy knows no sets of ids. So the admitted entries are read through, or else the
+        # withheld ones are, to take them out of its counts: whichever are fewer.
+        self._scan_all = total <= max(SCAN_LIMIT, int(np.count_nonzero(withheld)))
         if self._scan_all:
             self._scanned = np.flatnonzero(admitted)
         else:
             fresh = np.array([lexicon.row_of[serial] for serial in lexicon.fresh], dtype=np.intp)
             self._scanned = fresh[admitted[fresh]]
+            withheld[fresh] = False
         self._terms = terms
         self._found = Occurrences(terms, self._table.scan(self._scanned, where.private))
         frequencies = self._found.frequencies()
         if not self._scan_all:
-            frequencies = list(map(add, frequencies, self._committed_frequencies()))
+            frequencies = list(map(add, frequencies, self._committed_frequencies(withheld)))
         self._weights = [rarity(count, total) if count else 0.0 for count in frequencies]
         # Words that no entry has count here too. A paraphrase has many, so it scores low by its
         # words, and meaning decides.
@@ -121,7 +125,7 @@ class WordSearch:
             rows = np.concatenate([rows, committed])
             found = self._occurrences(rows)
         scores = found.bm25(self._weights, self._usual_length) + self._bonus[rows]
-        return rows[self._table.best(rows, scores, count)]
+        return rows[self._table.best(rows, scores, count, self._where.ranked)]
 
     def scores(self, rows: Rows) -> Scores:
         """Each row's full score: about 1 if it has all the words, and 0 if nothing matches."""
@@ -130,13 +134,14 @@ class WordSearch:
         total = found.bm25(weights, self._usual_length) + closeness + self._bonus[rows]
         return total / self._full_marks
 
-    def _committed_frequencies(self) -> list[int]:
+    def _committed_frequencies(self, withheld: Mask) -> list[int]:
         stale, where = self._lexicon.stale, self._where
         counts = [self._lexicon.postings.count(term, where) for term in self._terms]
-        if not stale.records:
-            return counts
-        gone = stale.texts(np.flatnonzero(stale.admitted(where)), where.private)
-        return list(map(sub, counts, Occurrences(self._terms, gone).frequencies()))
+        for table, uncounted in ((stale, stale.labelled(where)), (self._table, withheld)):
+            if uncounted.any():
+                texts = table.scan(np.flatnonzero(uncounted), where.private)
+                counts = list(map(sub, counts, Occurrences(self._terms, texts).frequencies()))
+        return counts
 
     def _admits(self, serial: int) -> bool:
         row = self._lexicon.row_of.get(serial)

@@ -14,6 +14,7 @@ from loregraph.retrieval.search.records import (
     FIRST_DAY,
     LAST_DAY,
     NAME_MARK,
+    SEQUENCES,
     Analysis,
     Record,
     within_days,
@@ -28,6 +29,7 @@ _SCHEMA = (
     .add_text_field("private", tokenizer_name="whitespace", index_option="freq")
     .add_integer_field("serial", stored=True, indexed=True, fast=True)
     .add_integer_field("order", fast=True)
+    .add_integer_field("sequence", fast=True)
     .add_integer_field("start", fast=True)
     .add_integer_field("end", fast=True)
     .add_integer_field("label", indexed=True)
@@ -97,13 +99,14 @@ class Postings:
         wanted = _any([*self._worded(weights, where.private), *map(_boosted, boosts)])
         found: dict[int, tuple[int, int]] = {}
         limit, bound = 3 * count, LAST_DAY
+        tie_break = "order" if where.ranked else "sequence"
         # Most filters pass most documents, and tantivy is much quicker with none: try that first.
         narrowing: list[Clause] | None = None
         earlier: list[Clause] = []
         while True:
             clauses = [*(narrowing or []), *earlier]
             query = Query.boolean_query([(Occur.Must, wanted), *clauses]) if clauses else wanted
-            hits = self._ranked(query, limit)
+            hits = self._ranked(query, limit, tie_break)
             found |= {serial: place for serial, place in hits if admits(serial)}
             best = sorted(found, key=found.__getitem__)[:count]
             if len(hits) < limit:
@@ -114,19 +117,21 @@ class Postings:
                     return best
                 if order < bound:
                     # More documents tie than were fetched. Only earlier ones can still get in.
-                    bound, earlier = order, [_required(_between("order", 0, order))]
+                    bound, earlier = order, [_required(_between(tie_break, 0, order))]
                     continue
             if narrowing is None:
                 narrowing = _narrowing(where)
             else:
                 limit *= 4
 
-    def _ranked(self, query: Query, limit: int) -> list[tuple[int, tuple[int, int]]]:
+    def _ranked(
+        self, query: Query, limit: int, tie_break: str
+    ) -> list[tuple[int, tuple[int, int]]]:
         """Serials, best first, each with its negated score in thousandths and its order."""
         hits = self._searcher.search(query, limit, count=False).hits
         addresses = [address for _, address in hits]
         costs = [int(-1000 * score) for score, _ in hits]
-        places = zip(costs, self._values("order", addresses), strict=True)
+        places = zip(costs, self._values(tie_break, addresses), strict=True)
         return list(zip(self._values("serial", addresses), places, strict=True))
 
     def _worded(self, weights: Mapping[str, float], private: bool) -> Iterator[Query]:
@@ -169,6 +174,7 @@ def _document(serial: int, analysis: Analysis) -> tantivy.Document:
     document.add_text("private", analysis.private_terms)
     document.add_integer("serial", serial)
     document.add_integer("order", record.order)
+    document.add_integer("sequence", record.order % SEQUENCES)
     document.add_integer("start", record.start)
     document.add_integer("end", record.end)
     document.add_integer("label", _EVERY)

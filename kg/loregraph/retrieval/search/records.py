@@ -14,7 +14,7 @@ from loregraph.retrieval.search.words import name_terms, sentence_terms, sentenc
 FIRST_DAY, LAST_DAY = -(2**63), 2**63 - 1
 NAME_MARK = "="
 SENTENCE_END = 0
-_RANKS, _SEQUENCES = 2**15, 2**48
+_RANKS, SEQUENCES = 2**7, 2**56
 
 
 class Record(NamedTuple):
@@ -25,7 +25,7 @@ class Record(NamedTuple):
     start: int
     end: int
     group: str | None
-    position: int
+    span: tuple[int, int]
     labels: tuple[str, ...]
     about: tuple[str, ...]
     prose: tuple[str, str]
@@ -39,12 +39,10 @@ class Record(NamedTuple):
     @classmethod
     def from_bytes(cls, data: bytes) -> "Record":
         head, whole = data.split(b"\n", 1)
-        size, id, order, start, end, group, position, labels, about, prose = json.loads(
-            head.decode()
-        )
+        size, id, order, start, end, group, span, labels, about, prose = json.loads(head.decode())
         codes = whole[:size], whole
         labels, about = _shared(tuple(labels)), tuple(about)
-        return cls(id, order, start, end, group, position, labels, about, tuple(prose), codes)
+        return cls(id, order, start, end, group, tuple(span), labels, about, tuple(prose), codes)
 
 
 class Analysis(NamedTuple):
@@ -56,10 +54,10 @@ class Analysis(NamedTuple):
 
 
 def analyse(entry: Entry, *, keep_prose: bool) -> Analysis:
-    if not (0 <= entry.rank < _RANKS and 0 <= entry.sequence < _SEQUENCES):
+    if not (0 <= entry.rank < _RANKS and 0 <= entry.sequence < SEQUENCES):
         raise Invalid(
             f"The {entry.kind} {entry.id} has rank {entry.rank} and sequence {entry.sequence}. "
-            f"Give a rank from 0 to {_RANKS - 1} and a sequence from 0 to {_SEQUENCES - 1}."
+            f"Give a rank from 0 to {_RANKS - 1} and a sequence from 0 to {SEQUENCES - 1}."
         )
     public_terms, public_codes = _read(entry.names, entry.text)
     private_terms, private_codes = _read(entry.private_names, entry.private)
@@ -68,11 +66,11 @@ def analyse(entry: Entry, *, keep_prose: bool) -> Analysis:
     about = {*entry.about, entry.id} if entry.kind == "entity" else set(entry.about)
     record = Record(
         id=entry.id,
-        order=entry.rank * _SEQUENCES + entry.sequence,
+        order=entry.rank * SEQUENCES + entry.sequence,
         start=FIRST_DAY if entry.start is None else within_days(entry.start),
         end=LAST_DAY if entry.end is None else within_days(entry.end),
         group=entry.group,
-        position=entry.position,
+        span=entry.span,
         labels=_shared(tuple(sorted(set(entry.labels)))),
         about=tuple(sorted(about)),
         prose=(public_prose, whole_prose) if keep_prose else ("", ""),

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from loregraph.retrieval.search.table import Scores, Texts
 _K1, _B = 1.2, 0.75
 NAME_WEIGHT = 1.0
 _ADJACENT_WEIGHT = 0.1
+# The characters that may lie between two passages that follow one another.
+_BLANK_SPACE = 16
 
 Boosts = list[list[tuple[float, list[str]]]]
 """Lists of (bonus, entities). From each list an entry gains the best bonus that it is due."""
@@ -38,17 +41,17 @@ def bonuses(about: Mapping[str, float], total: int) -> Boosts:
 
 def with_adjacent(records: Sequence[Record], scores: Scores) -> Scores:
     """Each score, with a share of the better one on either side of it in its group."""
-    placed: dict[tuple[str | None, int], float] = defaultdict(float)
-    for record, score in zip(records, scores.tolist(), strict=True):
-        if record.group is not None:
-            place = record.group, record.position
-            placed[place] = max(placed[place], score)
-    if not placed:
-        return scores
-    beside = [
-        max(placed[r.group, r.position - 1], placed[r.group, r.position + 1]) for r in records
+    matches = [
+        (record.group, record.span, record.id, place)
+        for place, record in enumerate(records)
+        if record.group is not None and scores[place] > 0
     ]
-    return np.where(scores > 0, scores + _ADJACENT_WEIGHT * np.array(beside), 0)
+    beside = np.zeros(len(records))
+    for (group, (_, end), _, one), (next_group, (start, _), _, other) in pairwise(sorted(matches)):
+        if group == next_group and start <= end + _BLANK_SPACE:
+            beside[one] = max(beside[one], scores[other])
+            beside[other] = scores[one]
+    return scores + _ADJACENT_WEIGHT * beside
 
 
 class Occurrences:

@@ -71,37 +71,40 @@ class Shelf:
         where: Filter,
         top_k: int,
     ) -> list[Hit]:
-        admitted = self.table.admitted(where)
+        labelled = self.table.labelled(where)
+        admitted = self.table.narrowed(labelled, where)
         if not admitted.any():
             return []
         count = max(CANDIDATES, top_k)
-        words = WordSearch(self.lexicon, terms, about, where, admitted)
+        words = WordSearch(self.lexicon, terms, about, where, admitted, labelled & ~admitted)
         rows = words.candidates(count)
         if meaning is None:
             scores = words.scores(rows)
         else:
             vectors = self._vectors[where.private]
             near, rough = vectors.rough(meaning, admitted)
-            rows = np.union1d(rows, near[self.table.best(near, rough, 2 * count)])
-            scores = self._fused(rows, words.scores(rows), vectors, meaning)
+            rows = np.union1d(rows, near[self.table.best(near, rough, 2 * count, where.ranked)])
+            scores = self._fused(rows, words.scores(rows), vectors, meaning, where.ranked)
         records = [self.table.records[row] for row in rows.tolist()]
         scores = with_adjacent(records, scores)
         scores = (scores / (1 + scores)).round(6)
-        best = self.table.best(rows, scores, top_k).tolist()
+        best = self.table.best(rows, scores, top_k, where.ranked).tolist()
         return [Hit(records[place].id, float(scores[place])) for place in best]
 
     def neighbours(self, entities: Collection[str], where: Filter, limit: int) -> list[str]:
         rows = np.flatnonzero(self.table.about(entities) & self.table.admitted(where))
-        first = rows[np.argsort(self.table.orders(rows))[:_NEIGHBOUR_SOURCES]]
+        first = rows[np.argsort(self.table.orders(rows, where.ranked))[:_NEIGHBOUR_SOURCES]]
         links = Counter(each for row in first.tolist() for each in self.table.records[row].about)
         return [entity for entity, _ in links.most_common() if entity not in entities][:limit]
 
-    def _fused(self, rows: Rows, lexical: Scores, vectors: Vectors, meaning: Quantised) -> Scores:
+    def _fused(
+        self, rows: Rows, lexical: Scores, vectors: Vectors, meaning: Quantised, ranked: bool
+    ) -> Scores:
         similarity = _filled(vectors.similarities(meaning, rows), lexical)
         matches = (lexical > 0) | (similarity >= _MEANING_FLOOR)
         scores = np.where(matches, lexical + _MEANING_WEIGHT * similarity, 0)
         # The leaders show what the question is about, which a short question hardly says.
-        leaders = rows[self.table.best(rows, scores, _LEADERS)]
+        leaders = rows[self.table.best(rows, scores, _LEADERS, ranked)]
         kinship = _filled(vectors.kinship(rows, leaders), lexical)
         return np.where(matches, scores + _KINSHIP_WEIGHT * kinship, 0)
 

@@ -4,19 +4,21 @@ from array import array
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
 from loregraph.retrieval.search.entries import Filter
-from loregraph.retrieval.search.records import Record, within_days
+from loregraph.retrieval.search.records import SEQUENCES, Record, within_days
+from loregraph.retrieval.search.roll import Roll
 
 Rows = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 Scores = NDArray[np.float64]
 
 
-_REMEMBERED = 8
+_REMEMBERED_SETS, _REMEMBERED_SCANS = 64, 4
 
 
 class Texts(NamedTuple):
@@ -38,7 +40,8 @@ class Table:
         self._lengths = array("q"), array("q")
         self._codes: tuple[list[bytes], list[bytes]] = [], []
         self._id_sets: dict[frozenset[str], tuple[Rows, int]] = {}
-        self._last_scan: tuple[bytes, bool, Texts] | None = None
+        self._rolls: WeakKeyDictionary[Roll, tuple[Mask, int]] = WeakKeyDictionary()
+        self._scans: dict[tuple[bytes, bool], Texts] = {}
         self._labelled: dict[str, array[int]] = defaultdict(lambda: array("q"))
         self._about: dict[str, array[int]] = defaultdict(lambda: array("q"))
 
@@ -67,6 +70,10 @@ class Table:
 
     def admitted(self, where: Filter) -> Mask:
         """For each row, whether it passes the filter."""
+        return self.narrowed(self.labelled(where), where)
+
+    def labelled(self, where: Filter) -> Mask:
+        """For each row, whether it passes the filter's labels and day."""
         mask = np.array(self._alive, dtype=np.bool_)
         for group in [*([label] for label in where.required), *where.any_of]:
             mask &= self._listed(self._labelled, group)
@@ -75,18 +82,21 @@ class Table:
         if where.day is not None:
             day = within_days(where.day)
             mask &= (np.asarray(self._starts) <= day) & (day < np.asarray(self._ends))
-        if where.ids is not None:
-            allowed = np.zeros_like(mask)
-            allowed[self._rows_of(where.ids)] = True
-            mask &= allowed
         return mask
+
+    def narrowed(self, mask: Mask, where: Filter) -> Mask:
+        """Those of some rows that the filter's sets of ids allow."""
+        if where.ids is not None:
+            mask = mask & (self._among(where.ids) | self._among(where.also))
+        return mask & ~self._among(where.without) if where.without else mask
 
     def about(self, entities: Iterable[str]) -> Mask:
         """For each row, whether it is about any of these entities."""
         return self._listed(self._about, entities)
 
-    def orders(self, rows: Rows) -> NDArray[np.int64]:
-        return np.asarray(self._orders)[rows]
+    def orders(self, rows: Rows, ranked: bool) -> NDArray[np.int64]:
+        orders: NDArray[np.int64] = np.asarray(self._orders)[rows]
+        return orders if ranked else orders % SEQUENCES
 
     def total_length(self, mask: Mask, private: bool) -> int:
         return int(np.einsum("i,i->", np.asarray(self._lengths[private]), mask))
@@ -100,17 +110,41 @@ class Table:
     def scan(self, rows: Rows, private: bool) -> Texts:
         """As `texts`, but kept for the next question, which is often from the same reader."""
         key = rows.tobytes(), private
-        if self._last_scan is None or self._last_scan[:2] != key:
-            self._last_scan = *key, self.texts(rows, private)
-        return self._last_scan[2]
+        texts = self._scans.pop(key) if key in self._scans else self.texts(rows, private)
+        self._scans[key] = texts
+        if len(self._scans) > _REMEMBERED_SCANS:
+            del self._scans[next(iter(self._scans))]
+        return texts
 
-    def best(self, rows: Rows, scores: Scores, count: int) -> Rows:
+    def best(self, rows: Rows, scores: Scores, count: int, ranked: bool) -> Rows:
         """Where in `rows` the highest scores above zero are: best first, ties in their order."""
         # Sums of the same parts can differ in their last bits, and must still tie.
         scores = scores.round(6)
         cut = np.partition(scores, -count)[-count] if len(scores) > count else 0
         places = np.flatnonzero((scores >= cut) & (scores > 0))
-        return places[np.lexsort((self.orders(rows[places]), -scores[places]))[:count]]
+        return places[np.lexsort((self.orders(rows[places], ranked), -scores[places]))[:count]]
+
+    def _among(self, ids: Collection[str]) -> Mask:
+        mask = np.zeros(len(self._alive), dtype=np.bool_)
+        if isinstance(ids, Roll):
+            self._mirror(ids, mask)
+        elif ids:
+            mask[self._rows_of(ids)] = True
+        return mask
+
+    def _mirror(self, roll: Roll, mask: Mask) -> None:
+        """Fill in a roll's rows from the last time, and from what has changed since."""
+        logged = len(roll.log)
+        old, read = self._rolls.get(roll, (None, 0))
+        if old is None:
+            mask[[row for row in map(self.rows.get, roll) if row is not None]] = True
+        else:
+            mask[: len(old)] = old
+            added = (self.records.get(row) for row in range(len(old), len(mask)))
+            for id in [*roll.log[read:logged], *(record.id for record in added if record)]:
+                if id in self.rows:
+                    mask[self.rows[id]] = id in roll
+        self._rolls[roll] = mask, logged
 
     def _rows_of(self, ids: Collection[str]) -> Rows:
         """The rows of these ids, perhaps with dead ones. A set seen lately is only topped up."""
@@ -124,7 +158,7 @@ class Table:
             found = [row for row in since if self.records[row].id in ids]
             rows = np.concatenate([rows, np.array(found, dtype=np.intp)])
         self._id_sets[ids] = rows, size
-        if len(self._id_sets) > _REMEMBERED:
+        if len(self._id_sets) > _REMEMBERED_SETS:
             del self._id_sets[next(iter(self._id_sets))]
         return rows
 

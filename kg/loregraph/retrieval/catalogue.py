@@ -1,0 +1,103 @@
+"""A world's search index, kept in step with its records."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from loregraph.errors import Unavailable
+from loregraph.ledger.change import Moment
+from loregraph.ledger.ledger import Ledger
+from loregraph.lore.model import Record
+from loregraph.lore.rulebook import Rulebook
+from loregraph.lore.world import CALENDAR_ID, ONTOLOGY_ID
+from loregraph.retrieval.entries import entries
+from loregraph.retrieval.following import Follower, Revised, affected
+from loregraph.retrieval.search import Embedder, SearchIndex
+from loregraph.retrieval.search.index import MAX_UNSAVED
+from loregraph.store.terms import LG, LORE, RDF, Term, id_of, literal
+
+_BATCH = 10_000
+# The fields of an entity or a document that are in the entries of its claims or its snippets.
+_BORROWED = ("names", "title", "kind", "mode")
+
+
+class Catalogue(Follower):
+    def __init__(self, ledger: Ledger, embedder: Callable[[], Embedder], folder: Path) -> None:
+        super().__init__(ledger)
+        self._embedder, self._folder = embedder, folder
+        self._index: SearchIndex | None = None
+        self._closed = False
+
+    def index(self) -> SearchIndex:
+        """The index, with every write so far in it."""
+        with self._lock:
+            self.catch_up()
+            return self._open()
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            if self._index:
+                self._index.close()
+
+    def _open(self) -> SearchIndex:
+        if self._closed:
+            raise Unavailable("This world has been closed or deleted. Open it again to search it.")
+        self._index = self._index or SearchIndex(self._folder, self._embedder())
+        return self._index
+
+    def _load(self, clock: int) -> None:
+        index, self._rulebook = self._open(), self._ledger.rulebook
+        if index.mark == clock:
+            return
+        news = self._since(index.mark) if index.mark is not None and index.mark < clock else None
+        # What a change of rules derives afresh keeps its old time, so there is no telling what.
+        if news is None or any(new.id in (CALENDAR_ID, ONTOLOGY_ID) for _, new in news):
+            index.clear()
+            self._enter(self._having(RDF.type, [LG.Entity, LG.Snippet, LG.Claim]), clock)
+        else:
+            self._mend(news, clock)
+
+    def _mend(self, news: list[Revised], clock: int) -> None:
+        old, self._rulebook = self._rulebook, self._ledger.rulebook
+        ids = affected(self._ledger, news, *_BORROWED)
+        self._enter(ids if old is self._rulebook else ids | self._reworded(old), clock)
+
+    def _since(self, mark: int) -> list[Revised]:
+        ledger = self._ledger
+        arms = [f"{{ GRAPH {graph} {{ ?r dcterms:modified ?time }} }}" for graph in ledger.graphs]
+        since = f"FILTER (?time > {literal(Moment(mark).time)})"
+        rows = ledger.store.select(f"SELECT ?r {{ {' UNION '.join(arms)} {since} }}")
+        histories = ledger.revisions(Record, [id_of(iri) for (iri,) in rows]).values()
+        return [
+            Revised(old, new)
+            for revisions in histories
+            for old, new in zip([None, *revisions], revisions, strict=False)
+            if new.updated_at > Moment(mark).time
+        ]
+
+    def _reworded(self, old: Rulebook) -> set[str]:
+        """The records whose entries a new ontology changes, though it leaves their RDF alone."""
+        was, now = old.ontology, self._rulebook.ontology
+        names = {*was.predicates, *now.predicates}
+        changed = [LORE[name] for name in names if was.predicate(name) != now.predicate(name)]
+        retyped = self._having(RDF.type, [LG.Entity] if was.classes != now.classes else [])
+        return retyped | self._having(RDF.predicate, changed)
+
+    def _having(self, predicate: Term, objects: Iterable[Term]) -> set[str]:
+        world = self._ledger.graphs.world
+        query = f"SELECT ?r {{ VALUES ?o {{ $among }} GRAPH {world} {{ ?r {predicate} ?o }} }}"
+        return {id_of(iri) for (iri,) in self._ledger.select_among(query, objects)}
+
+    def _enter(self, ids: set[str], clock: int) -> None:
+        index, waiting = self._open(), sorted(ids)
+        for start in range(0, len(waiting), _BATCH):
+            if start:
+                self._ledger.report("Indexing", start, len(waiting))
+            batch = waiting[start : start + _BATCH]
+            found = entries(self._ledger, batch)
+            index.update(put=found, remove=set(batch) - {entry.id for entry in found})
+        index.update(mark=clock)
+        if len(waiting) >= MAX_UNSAVED:
+            index.save()
+        if len(waiting) > _BATCH:
+            self._ledger.activity = None

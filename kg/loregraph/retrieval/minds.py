@@ -1,0 +1,102 @@
+"""What every character believes, kept in step with the world."""
+
+from collections.abc import Collection
+from typing import TypeVar
+
+from loregraph.ledger.ledger import Ledger
+from loregraph.lore.belief import Belief
+from loregraph.lore.claim import ClaimRecord
+from loregraph.retrieval.common import CommonKnowledge
+from loregraph.retrieval.following import Follower, Revised
+from loregraph.retrieval.gists import Gist, Gists
+from loregraph.retrieval.names import Names
+from loregraph.retrieval.outlook import Outlook
+from loregraph.retrieval.secrets import Secrets
+
+_DAYS_KEPT, _OUTLOOKS_KEPT = 8, 256
+K = TypeVar("K")
+V = TypeVar("V")
+
+
+class Minds(Follower):
+    def __init__(self, ledger: Ledger) -> None:
+        super().__init__(ledger)
+        self.names = Names(ledger)
+        self.secrets = Secrets(ledger, self.names)
+
+    def outlook(self, character: str, day: int | None) -> Outlook:
+        """The same object for as long as no write bears on it."""
+        with self._lock:
+            self.catch_up()
+            self._heed_secrets()
+            common = self._common.pop(day, None)
+            common = common or CommonKnowledge(self._gists, self.secrets.hidden, day)
+            _keep(self._common, day, common, _DAYS_KEPT)
+            outlook = self._outlooks.pop((character, day), None)
+            if outlook is None or outlook.common is not common.ids:
+                gists = self._gists
+                outlook = Outlook(self._ledger, gists, self.secrets, common.ids, character, day)
+            _keep(self._outlooks, (character, day), outlook, _OUTLOOKS_KEPT)
+            return outlook
+
+    def _load(self, clock: int) -> None:
+        ledger = self._ledger
+        self._gists = Gists(ledger.rulebook, ledger.info.common_knowledge_threshold)
+        self._common: dict[int | None, CommonKnowledge] = {}
+        self._outlooks: dict[tuple[str, int | None], Outlook] = {}
+        self._heeded = len(self.secrets.hidden.log)
+        for claim in ledger.every(ClaimRecord):
+            self._gists.put_claim(claim)
+        for belief in ledger.every(Belief):
+            self._gists.beliefs[belief.entity_id][belief.id] = belief
+
+    def _mend(self, news: list[Revised], clock: int) -> None:
+        ledger, gists = self._ledger, self._gists
+        threshold = ledger.info.common_knowledge_threshold
+        if gists.rulebook is not ledger.rulebook or gists.threshold != threshold:
+            self._load(clock)
+            return
+        claims, holders, changed = set(), set(), []
+        for revised in news:
+            old, new = revised
+            if isinstance(new, ClaimRecord):
+                claims.add(new.id)
+                changed += gists.put_claim(new)
+            elif isinstance(new, Belief):
+                holder = old.entity_id if isinstance(old, Belief) else new.entity_id
+                holders |= {holder, new.entity_id}
+                gists.beliefs[holder].pop(new.id, None)
+                if not new.gone:
+                    gists.beliefs[new.entity_id][new.id] = new
+            elif revised.differs_in("type", "names"):
+                # Both bear on what contradicts what.
+                self._outlooks.clear()
+        self._review(claims, (), changed, holders)
+
+    def _heed_secrets(self) -> None:
+        self.secrets.catch_up()
+        log, claims = self.secrets.hidden.log, self._gists.claims
+        ids = log[self._heeded :]
+        self._heeded += len(ids)
+        if ids:
+            snippets = [id for id in ids if id in self._gists.drawn]
+            changed = {id: claims[id] for id in ids if id in claims}
+            self._review(changed.keys(), snippets, changed.values())
+
+    def _review(
+        self,
+        claims: Collection[str],
+        snippets: Collection[str],
+        gists: Collection[Gist],
+        holders: Collection[str] = (),
+    ) -> None:
+        for common in self._common.values():
+            common.review(claims, snippets, gists)
+        ids = {*claims, *snippets, *holders}
+        self._outlooks = {k: o for k, o in self._outlooks.items() if not o.depends_on(ids, gists)}
+
+
+def _keep(recent: dict[K, V], key: K, value: V, most: int) -> None:
+    recent[key] = value
+    if len(recent) > most:
+        del recent[next(iter(recent))]

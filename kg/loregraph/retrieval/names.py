@@ -1,0 +1,63 @@
+"""Which entities a question names."""
+
+from collections.abc import Callable
+
+from loregraph.lore.entity import Entity
+from loregraph.lore.linking import Link, Linker, fold
+from loregraph.retrieval.following import Follower, Revised
+
+Bearer = tuple[str, str, bool]
+"""An entity's id, one of its names, and whether that is its canonical name."""
+
+
+class Names(Follower):
+    """A linker over all names would let a secret one overshadow a public one, and so show."""
+
+    def find(self, text: str, known: Callable[[str], bool], aliases: bool) -> list[Link]:
+        """The names in a short text, as if only the entities that are `known` existed."""
+        folded = fold(text)
+        with self._lock:
+            self.catch_up()
+            pieces = {folded[i : i + n] for n in self._lengths for i in range(len(folded) - n + 1)}
+            met = [bearer for piece in pieces for bearer in self._bearers.get(piece, ())]
+        bearers = sorted(b for b in met if known(b[0]) and (aliases or b[2]))
+        return Linker(bearers).find(text) if bearers else []
+
+    def entity(self, id: str) -> Entity:
+        """As `Ledger.entity`, but with no query for one that has not been merged."""
+        with self._lock:
+            self.catch_up()
+            return self._entities.get(id) or self._ledger.entity(id)
+
+    def containing(self, linker: Linker) -> set[Bearer]:
+        """The names in which a linker finds something."""
+        with self._lock:
+            self.catch_up()
+            return {b for name, some in self._bearers.items() if linker.find(name) for b in some}
+
+    def _load(self, clock: int) -> None:
+        self._bearers: dict[str, set[Bearer]] = {}
+        self._lengths: set[int] = set()
+        self._entities: dict[str, Entity] = {}
+        for entity in self._ledger.every(Entity):
+            self._put(entity)
+
+    def _mend(self, news: list[Revised], clock: int) -> None:
+        for _, record in news:
+            if isinstance(record, Entity):
+                self._put(record)
+
+    def _put(self, entity: Entity) -> None:
+        old = self._entities.pop(entity.id, None)
+        for bearer in bearers_of(old) if old else ():
+            self._bearers[fold(bearer[1])].discard(bearer)
+        if not entity.gone:
+            self._entities[entity.id] = entity
+            for bearer in bearers_of(entity):
+                name = fold(bearer[1])
+                self._bearers.setdefault(name, set()).add(bearer)
+                self._lengths.add(len(name))
+
+
+def bearers_of(entity: Entity) -> list[Bearer]:
+    return [(entity.id, name, place == 0) for place, name in enumerate(entity.names)]
