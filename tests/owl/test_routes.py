@@ -170,6 +170,7 @@ def test_predicates_are_listed_with_their_use(api, say, two_colours):
 
     assert counts() == {"eye_colour": 2}
     say("Isolde", "born", "1001")
+    assert say("Isolde", "born", "1002", stage=True).json()["state"] == "staged"
     say("Isolde", "eyes", "blue")
     api.delete(f"/claims/{two_colours[0]}")
     assert counts() == {"eye_colour": 1, "born_in": 1, "eyes": 1}
@@ -200,6 +201,11 @@ def test_a_new_predicate_takes_what_its_claims_do(api, say):
     say("Aldren", "mentor/tutor", "@Isolde")
     reply = api.put("/predicates/mentor/tutor", json={"single_valued": True}).json()
     assert (reply["name"], reply["takes"], reply["claim_count"]) == ("mentor_tutor", "entity", 1)
+    say("Aldren", "rival", "@Isolde")
+    say("Aldren", "motto", "Onward")
+    served = api.get("/ontology").text
+    assert "lore:rival a owl:ObjectProperty" in served
+    assert "lore:motto a owl:DatatypeProperty" in served
 
 
 @pytest.mark.parametrize(

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Collection
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from loregraph.canon.checks import date_warnings
 from loregraph.canon.presenting import conflicts_as_read
 from loregraph.canon.rereading import misfits, reread
-from loregraph.canon.usage import Usage, Use, types_in
+from loregraph.canon.usage import Usage, types_in
 from loregraph.canon.writing import guard, writing
 from loregraph.errors import Invalid, NotFound, Stale
 from loregraph.ledger.change import Change
@@ -82,7 +82,9 @@ class WorldOntology:
             content = owl.write(records[version - 1].turtle, syntax)
             return OntologyFile(content=content, version=version)
         version, turtle = self._current()
-        predicates = {name: use.takes_entities for name, use in self._usage.of_all().items()}
+        undeclared = list(self._usage.of_all().keys() - owl.read_ontology(turtle).predicates.keys())
+        links = self._usage.with_entities(undeclared)
+        predicates = {name: name in links for name in undeclared}
         types = types_in(self._ledger, self._ledger.graphs.world)
         return OntologyFile(content=owl.write(turtle, syntax, predicates, types), version=version)
 
@@ -116,7 +118,7 @@ class WorldOntology:
         """The predicates that are declared or in use, by name."""
         ontology, uses = self._ledger.rulebook.ontology, self._usage.of_all()
         names = Page.of(sorted(ontology.predicates.keys() | uses.keys()), skip, limit)
-        return Page([_rules(ontology, name, uses.get(name, Use())) for name in names], names.total)
+        return Page([_rules(ontology, name, uses.get(name, 0)) for name in names], names.total)
 
     def predicate(self, name: str) -> PredicateRules:
         """A predicate, by any spelling of its name or of an alias."""
@@ -141,18 +143,16 @@ class WorldOntology:
         """Change the fields given, declaring the predicate if it is new."""
         if len(name) > _LONGEST_NAME:
             raise Invalid(f"A predicate's name has at most {_LONGEST_NAME} characters. Shorten it.")
-        use = self._usage.of(self._ledger.rulebook.ontology.predicate(name).name)
+        present = self._ledger.rulebook.ontology.predicate(name).name
+        is_link = bool(self._usage.with_entities([present]))
 
         def edited(turtle: str) -> owl.Loaded:
-            fields = _given(patch)
-            turtle = owl.edit_predicate(turtle, name, takes_entities=use.takes_entities, **fields)
+            turtle = owl.edit_predicate(turtle, name, takes_entities=is_link, **patch.given())
             return owl.load(turtle.encode())
 
         outcome, change = self._change(edited, if_version, on_conflict, dry_run)
-        ontology = change.rulebook.ontology
-        if not dry_run:
-            use = self._usage.of(ontology.predicate(name).name)
-        return PredicateChange(**vars(outcome), **vars(_rules(ontology, name, use)))
+        rules = _rules(change.rulebook.ontology, name, self._usage.of(present))
+        return PredicateChange(**vars(outcome), **vars(rules))
 
     def _change(
         self,
@@ -215,16 +215,9 @@ def _check_version(version: int, expected: Versions) -> None:
         )
 
 
-def _given(patch: PredicatePatch) -> dict[str, Any]:
-    """The fields that were given, where null switches a rule off or empties a list."""
-    given = patch.model_dump(exclude_unset=True)
-    kinds = {name: field.annotation for name, field in PredicateRules.model_fields.items()}
-    return {name: value or (False if kinds[name] is bool else ()) for name, value in given.items()}
-
-
-def _rules(ontology: Ontology, written: str, use: Use) -> PredicateRules:
+def _rules(ontology: Ontology, written: str, claim_count: int) -> PredicateRules:
     predicate = ontology.predicate(written)
-    return PredicateRules.of(predicate, predicate.name in ontology.predicates, use.claims)
+    return PredicateRules.of(predicate, predicate.name in ontology.predicates, claim_count)
 
 
 def _violation(conflict: ConflictRecord) -> Violation:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cache
 
 from loregraph.canon import checks
+from loregraph.canon.history import with_deleted
 from loregraph.canon.usage import types_in
 from loregraph.errors import Invalid
 from loregraph.ledger.change import Change
@@ -13,25 +14,24 @@ from loregraph.ledger.view import View
 from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.conflict import Violation
 from loregraph.lore.entity import Entity
-from loregraph.lore.model import R
 from loregraph.lore.ontology import Ontology
 from loregraph.lore.rulebook import Rulebook
 from loregraph.lore.sentences import qualifiers, sentence, with_asides
 from loregraph.rules.owl.reach import Reach
-from loregraph.store.terms import LORE, RDF, Term
+from loregraph.store.terms import LORE, RDF
 
 
 def reread(change: Change, ontology: Ontology) -> list[ClaimRecord]:
     """Adopt an ontology. Returns the living claims that it reads or judges differently."""
     old, new = change.rulebook, replace(change.rulebook, ontology=ontology)
-    ledger = _ledger_under(change)
     types: set[str] = set()
     if ontology.classes != old.ontology.classes:
+        ledger = _ledger_under(change)
         types = {name for graph in ledger.graphs for name in types_in(ledger, graph)}
     reach = Reach(old, new, types)
     change.report("Reading claims", 0, 0)
-    claims = _stored(change, ClaimRecord, RDF.predicate, reach.predicates)
-    entities = _stored(change, Entity, RDF.type, reach.types)
+    claims = with_deleted(change, ClaimRecord, RDF.predicate, [LORE[p] for p in reach.predicates])
+    entities = with_deleted(change, Entity, RDF.type, [LORE[name] for name in reach.types])
 
     change.adopt(new)
     for entity in entities:
@@ -83,16 +83,6 @@ def _troubles(claim: ClaimRecord, rulebook: Rulebook) -> Iterator[tuple[str, str
             f"would be read as a yes, since “{claim.predicate}” would take no object",
             "First replace it with a CANON_FALSE claim that has no object.",
         )
-
-
-def _stored(change: Change, kind: type[R], link: Term, names: Collection[str]) -> list[R]:
-    """The records with any of these names. Deleted ones have RDF too, in the history graph."""
-    if not names:
-        return []
-    terms = [LORE[name] for name in names]
-    deleted = _ledger_under(change).find(kind, link, terms, deleted=True)
-    still_deleted = [r for r in change.get(kind, [r.id for r in deleted]).values() if r.gone]
-    return change.find(kind, link, terms) + still_deleted
 
 
 def _ledger_under(view: View) -> Ledger:

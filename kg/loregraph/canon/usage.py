@@ -1,22 +1,18 @@
 """Which predicates and types a world uses."""
 
 import threading
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Collection
 from urllib.parse import unquote
 
 from loregraph.ledger.change import Change
 from loregraph.ledger.ledger import Ledger
 from loregraph.lore.claim import ClaimRecord
+from loregraph.store.interface import Row
 from loregraph.store.terms import LORE, PREFIXES, Term
 
-
-class Use(NamedTuple):
-    claims: int = 0
-    with_entities: int = 0
-
-    @property
-    def takes_entities(self) -> bool:
-        return self.with_entities * 2 > self.claims
+_SAMPLE = 25
+_SAMPLES_AT_ONCE = 50
 
 
 class Usage:
@@ -25,41 +21,56 @@ class Usage:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._ontology = ledger.rulebook.ontology
-        self._counts: dict[str, Use] = {}
-        self._counted_all = False
+        self._counts: dict[str, int] | None = None
         self._stale: set[str] = set()
         # Two locks, so that a write never waits for a count.
         self._counting, self._noting = threading.Lock(), threading.Lock()
         ledger.listeners.append(self._note)
 
-    def of_all(self) -> dict[str, Use]:
+    def of_all(self) -> dict[str, int]:
         with self._counting:
             with self._noting:
                 stale, self._stale = self._stale, set()
-            # False meanwhile, so that a query that fails leaves no half-mended counts.
-            mendable, self._counted_all = self._counted_all, False
-            if mendable:
-                kept = {name: use for name, use in self._counts.items() if name not in stale}
-                self._counts = kept | self._count(stale)
-            else:
-                self._counts = _uses(self._ledger.store.select(self._query("")))
-            self._counted_all = True
-            return self._counts
+            # Left empty meanwhile, so that a query that fails leaves no half-mended counts.
+            counts, self._counts = self._counts, None
+            if counts is None:
+                counts = self._active(self._ledger.store.select(self._query("")))
+            elif stale:
+                kept = {name: count for name, count in counts.items() if name not in stale}
+                counts = kept | self._count(stale)
+            self._counts = counts
+            return counts
 
-    def of(self, name: str) -> Use:
-        """One predicate's use, at a cost that no other predicate adds to."""
-        return self._count({name}).get(name, Use())
+    def of(self, name: str) -> int:
+        return self._count([name])[name]
 
-    def _count(self, names: set[str]) -> dict[str, Use]:
+    def with_entities(self, names: list[str]) -> set[str]:
+        """Those of the predicates whose objects are mostly entities, going by a sample."""
+        found: set[str] = set()
+        for start in range(0, len(names), _SAMPLES_AT_ONCE):
+            samples = " UNION ".join(
+                f"""{{ SELECT ({LORE[name]} AS ?p) ?o {{ GRAPH {self._ledger.graphs.world} {{
+                    ?r rdf:predicate {LORE[name]} ; rdf:object ?o }} }} LIMIT {_SAMPLE} }}"""
+                for name in names[start : start + _SAMPLES_AT_ONCE]
+            )
+            query = f"SELECT ?p {{ {samples} }} GROUP BY ?p HAVING (SUM(IF(isIRI(?o), 1, -1)) > 0)"
+            found.update(_name(iri) for (iri,) in self._ledger.store.select(query))
+        return found
+
+    def _count(self, names: Collection[str]) -> Counter[str]:
         query = self._query("VALUES ?p { $among }")
-        return _uses(self._ledger.select_among(query, [LORE[name] for name in names]))
+        return self._active(self._ledger.select_among(query, [LORE[name] for name in names]))
 
-    def _query(self, restriction: str) -> str:
-        return f"""SELECT ?p (COUNT(*) AS ?n) (SUM(IF(isIRI(?o), 1, 0)) AS ?entities) {{
-            {restriction}
-            GRAPH {self._ledger.graphs.world} {{
-                ?r rdf:predicate ?p ; lg:state ?state ; rdf:object ?o }}
-            FILTER (?state IN (lg:active, lg:active)) }} GROUP BY ?p"""
+    def _active(self, counted: list[Row]) -> Counter[str]:
+        # Taking away the few that are set aside is thirty times faster than a join on the state.
+        states = "VALUES ?state { lg:staged lg:superseded lg:rejected }"
+        aside = self._ledger.store.select(self._query(states, "?r lg:state ?state ."))
+        return _counter(counted) - _counter(aside)
+
+    def _query(self, values: str, pattern: str = "") -> str:
+        return f"""SELECT ?p (COUNT(*) AS ?n) {{
+            {values} GRAPH {self._ledger.graphs.world} {{ {pattern} ?r rdf:predicate ?p }}
+        }} GROUP BY ?p"""
 
     def _note(self, change: Change) -> None:
         written = {claim.predicate for claim in change.written(ClaimRecord)}
@@ -76,8 +87,8 @@ def types_in(ledger: Ledger, graph: Term) -> set[str]:
     return {_name(iri) for iri in iris if iri.startswith(PREFIXES["lore"])}
 
 
-def _uses(rows: list[tuple[str, ...]]) -> dict[str, Use]:
-    return {_name(iri): Use(int(claims), int(entities)) for iri, claims, entities in rows if iri}
+def _counter(rows: list[Row]) -> Counter[str]:
+    return Counter({_name(iri): int(count) for iri, count in rows if iri})
 
 
 def _name(iri: str) -> str:

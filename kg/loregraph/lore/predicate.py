@@ -1,7 +1,7 @@
 """An ontology as plain values: its versions, its predicates, and what a change to it does."""
 
 from datetime import datetime
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import ConfigDict, Field
 
@@ -57,6 +57,12 @@ class PredicatePatch(Patch):
     ends: Annotated[list[PredicateName], Few] | None = None
     opposites: Annotated[list[tuple[Name, Name]], Few] | None = None
     phrases: Annotated[list[Name], Few] | None = None
+
+    def given(self) -> dict[str, Any]:
+        """The fields that were given, where null switches a rule off or empties a list."""
+        cleared = vars(PredicateRules.of(Predicate(""), declared=False, claim_count=0))
+        given = self.model_dump(exclude_unset=True)
+        return {name: cleared[name] if value is None else value for name, value in given.items()}
 
 
 class Limit(Value):
