@@ -1,4 +1,4 @@
-"""The canon keeper for invented worlds. The names here are the whole public interface."""
+"""The canon keeper for invented worlds. `open` and `__all__` are the whole public interface."""
 
 from loregraph.canon.claim_filter import ClaimFilter
 from loregraph.canon.conflicts import ConflictFilter
@@ -59,5 +59,4 @@ __all__ = [
     "World",
     "WorldDraft",
     "WorldPatch",
-    "open",
 ]

@@ -11,6 +11,7 @@ from loregraph.canon import founding
 from loregraph.canon.settings import update_world
 from loregraph.chat import Chat
 from loregraph.errors import Invalid, NotFound, Refused
+from loregraph.ledger.graphs import Graphs
 from loregraph.ledger.ledger import Ledger
 from loregraph.lore.claim import OnConflict
 from loregraph.lore.model import Page
@@ -94,17 +95,30 @@ class Library:
         self.close()
 
     def _find(self, name_or_id: str) -> tuple[World, Ledger]:
-        if held := self._open.get(name_or_id):
+        if (held := self._open.get(name_or_id)) and not held[1].in_doubt:
             return held
         with self._opening:
             worlds, wanted = founding.catalogue(self._store), text_key(name_or_id)
             by_id = [info for info in worlds if info.id == wanted]
             for info in by_id or [info for info in worlds if text_key(info.name) == wanted]:
-                return self._open.get(info.id) or self._hold(founding.resume(self._store, info))
+                return self._resume(info.id)
         raise NotFound(
             f"World not found: none has the name or id {name_or_id[:100]!r}. "
             "List the worlds to see which there are."
         )
+
+    def _resume(self, id: str) -> tuple[World, Ledger]:
+        if held := self._open.get(id):
+            if not held[1].in_doubt:
+                return held
+            del self._open[id]
+            held[0].retrieval.close()
+        self._store.hold(Graphs.of(id).world)
+        # Read only now: until the world was held, another writer could change it.
+        for info in founding.catalogue(self._store):
+            if info.id == id:
+                return self._hold(founding.resume(self._store, info))
+        raise NotFound("World not found: it has just been deleted.")
 
     def _hold(self, ledger: Ledger) -> tuple[World, Ledger]:
         world = World(ledger, self._shared_embedder, self._chat, self._index_folder(ledger.info.id))

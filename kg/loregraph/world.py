@@ -9,6 +9,7 @@ from loregraph.canon.conflicts import Conflicts
 from loregraph.canon.documents import Documents
 from loregraph.canon.entities import Entities
 from loregraph.canon.ontologies import WorldOntology
+from loregraph.canon.own_shapes import WorldShapes
 from loregraph.canon.roster import Roster
 from loregraph.canon.settings import audit_world
 from loregraph.canon.snippets import Snippets
@@ -42,6 +43,7 @@ class World:
         self.claims = Claims(ledger)
         self.conflicts = Conflicts(ledger)
         self.ontology = WorldOntology(ledger)
+        self.shapes = WorldShapes(ledger)
         self.beliefs = Beliefs(ledger)
         self.retrieval = Retrieval(ledger, roster, embedder, cache)
         self.prose = Prose(ledger, roster, chat)

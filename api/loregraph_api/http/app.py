@@ -17,6 +17,7 @@ from loregraph_api.http import (
     prompts,
     prose,
     retrieval,
+    shapes,
     snippets,
     sparql,
     worlds,
@@ -26,7 +27,7 @@ from loregraph_api.http.errors import RESPONSES, handle_errors
 # A request is matched against each route in turn, so the busiest come first.
 _IN_A_WORLD = (
     *(claims, retrieval, prompts, entities, conflicts, documents, snippets),
-    *(prose, sparql, ontology, files),
+    *(prose, sparql, ontology, shapes, files),
 )
 
 

@@ -9,13 +9,14 @@ from loregraph.lore.entity import Entity
 from loregraph.lore.imported import ImportedFile
 from loregraph.lore.mismatch import Mismatch
 from loregraph.lore.model import Record
-from loregraph.lore.world import CalendarRecord, OntologyRecord, WorldInfo
+from loregraph.lore.world import CalendarRecord, OntologyRecord, ShapesRecord, WorldInfo
 
 # These names are stored, and are also the records' classes in the lg: namespace.
 KINDS: dict[str, type[Record]] = {
     "World": WorldInfo,
     "Calendar": CalendarRecord,
     "Ontology": OntologyRecord,
+    "Shapes": ShapesRecord,
     "Entity": Entity,
     "Document": DocumentRecord,
     "Manuscript": Manuscript,

@@ -2,11 +2,11 @@
 
 import threading
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 
-from loregraph.errors import NotFound
+from loregraph.errors import NotFound, Refused, Unavailable
 from loregraph.ledger.change import Change, Moment
 from loregraph.ledger.graphs import CATALOGUE, Graphs, edits_for
 from loregraph.ledger.kinds import decode
@@ -35,6 +35,8 @@ class Ledger(View):
         self.activity: Activity | None = None
         self._lock = threading.RLock()
         self._dropped = False
+        self.in_doubt = False
+        """A write failed, and may yet have been stored. The world must be opened afresh."""
         self._listings = Listings(store.select)
         self.listeners: list[Callable[[Change], None]] = [self._listings.note]
         """Each is told of every change once it is stored, and must be quick."""
@@ -131,6 +133,8 @@ class Ledger(View):
         with self._lock:
             if self._dropped:
                 raise NotFound(f"World not found: “{self.info.name}” has been deleted.")
+            if self.in_doubt:
+                raise Unavailable("The store failed during an earlier write. Try again.")
             try:
                 yield Change(self, Moment(max(time.time_ns() // 1000, self.clock + 1)))
             finally:
@@ -146,16 +150,25 @@ class Ledger(View):
             remove=[(world, LG.clock, literal(self.clock))],
             add=[(world, LG.clock, literal(clock))],
         )
-        self.store.write([*edits_for(change, self.graphs), tick])
+        self.write([*edits_for(change, self.graphs), tick])
         self.info, self.rulebook, self.clock = change.info, change.rulebook, clock
         for listener in self.listeners:
             listener(change)
+
+    def write(self, edits: Sequence[Edit]) -> None:
+        try:
+            if self.clock == 0:
+                self.store.hold(self.graphs.world)
+            self.store.write(self.graphs.world, edits)
+        except (Unavailable, Refused):
+            self.in_doubt = True
+            raise
 
     def drop(self) -> None:
         """Erase the world and its history."""
         with self._lock:
             unlist = Edit(CATALOGUE, unset=[(self.graphs.world, LG.clock)])
-            self.store.write([unlist, *(Edit(graph, drop=True) for graph in self.graphs)])
+            self.write([unlist, *(Edit(graph, drop=True) for graph in self.graphs)])
             self._dropped = True
 
     def report(self, stage: str, done: int, total: int) -> None:

@@ -15,6 +15,9 @@ PAIR = "urn:loregraph:opposites:"
 def ontology_triples(ontology: Ontology) -> Iterator[Triple]:
     terms: list[Predicate | Class] = [*ontology.predicates.values(), *ontology.classes.values()]
     for term in terms:
+        # A class such as Character|Dragon stands for a union in a domain, and only shapes need it.
+        if "|" in term.name:
+            continue
         node = LORE[term.name]
         if term.label:
             yield node, SKOS.prefLabel, literal(term.label)

@@ -21,6 +21,10 @@ class Rulebook:
     ontology: Ontology
     calendar: Calendar
     disabled_rules: frozenset[str] = frozenset()
+    shapes: str = ""
+    """The world's own shapes, as Turtle."""
+    shaped: frozenset[str] = frozenset()
+    """The predicates that those shapes look at."""
     _readings: dict[tuple[str, bool], tuple[Reading, ...]] = field(
         default_factory=dict, init=False, compare=False, repr=False
     )

@@ -71,9 +71,10 @@ class Statement:
     def keys(self, rulebook: Rulebook) -> list[Key]:
         """The patterns that it matches and that some rule may look for."""
         keys, predicate = [self.fact], self.predicate
-        if self.holds and predicate.name in rulebook.ontology.sought_by_subject:
+        shaped = predicate.name in rulebook.shaped
+        if self.holds and (shaped or predicate.name in rulebook.ontology.sought_by_subject):
             keys.append(Key(self.subject, predicate.name, ANY))
-        if self.holds and predicate.sought_by_object:
+        if self.holds and (shaped or predicate.sought_by_object):
             keys.append(Key(ANY, predicate.name, self.value))
         return keys
 

@@ -24,6 +24,7 @@ RuleName = Literal[
 # A world has one of each, so they have the same id in every world.
 CALENDAR_ID = "00000000-0000-4000-8000-000000000001"
 ONTOLOGY_ID = "00000000-0000-4000-8000-000000000002"
+SHAPES_ID = "00000000-0000-4000-8000-000000000003"
 
 
 class WorldDraft(Value):
@@ -59,6 +60,10 @@ class CalendarRecord(Record):
 
 
 class OntologyRecord(Record):
+    turtle: str
+
+
+class ShapesRecord(Record):
     turtle: str
 
 

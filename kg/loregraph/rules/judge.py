@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 
 from loregraph.ledger.view import View
 from loregraph.lore.claim import ClaimRecord
@@ -11,6 +12,7 @@ from loregraph.lore.entity import Entity
 from loregraph.lore.statements import Statement
 from loregraph.rules.cycles import Loop, Loops
 from loregraph.rules.neighbourhood import Neighbourhood, Suspect
+from loregraph.rules.own.verdicts import own_violations
 from loregraph.rules.scene import iri, scene
 from loregraph.rules.shapes import Finding, Shape, shapes
 from loregraph.rules.wording import Wording
@@ -44,6 +46,34 @@ def judge(
     only to the claims whose ids are in `admitting`.
     """
     neighbourhood = Neighbourhood(view, among)
+    found = _by_the_rules(view, neighbourhood, claims, admitting, excused)
+    if view.rulebook.shapes:
+        found = chain(found, own_violations(view, neighbourhood, claims))
+    verdict, seen = Verdict(), set()
+    for violation, is_warning in found:
+        if (violation.rule, violation.claim_ids) not in seen:
+            seen.add((violation.rule, violation.claim_ids))
+            if is_warning:
+                verdict.warnings.append(violation)
+            elif not excused(violation):
+                verdict.violations.append(violation)
+    for each in (verdict.violations, verdict.warnings):
+        each.sort(
+            key=lambda v: [
+                neighbourhood.sequence_of(id) for id in (v.claim_id, *v.conflicting_claim_ids)
+            ]
+        )
+    return verdict
+
+
+def _by_the_rules(
+    view: View,
+    neighbourhood: Neighbourhood,
+    claims: Collection[ClaimRecord],
+    admitting: Collection[str],
+    excused: Excuse,
+) -> Iterator[tuple[Violation, bool]]:
+    """What the shapes in `shapes/` find, each with whether it is only a warning."""
     suspects = [
         suspect
         for suspect in neighbourhood.suspects(claims)
@@ -51,29 +81,16 @@ def judge(
         and (suspect.shape != "false_beside_true" or suspect.focus.claim.id in admitting)
     ]
     if not suspects:
-        return Verdict()
+        return
     present = _statements_in(suspects)
     entities = neighbourhood.entities_of(present)
     involved = {s.claim.id: s.claim for s in present}
     wording = Wording(involved, entities, view.rulebook.ontology, {claim.id for claim in claims})
-    by_pyshacl = among is None and len(suspects) <= _MOST_FOR_PYSHACL
+    by_pyshacl = not neighbourhood.sealed and len(suspects) <= _MOST_FOR_PYSHACL
     findings = (_validate if by_pyshacl else _select)(suspects, entities, view)
-
-    verdict, seen = Verdict(), set()
     for shape, finding in _confirmed(findings, suspects, wording, excused):
-        violation = wording.violation(shape, finding)
-        if violation is None or (violation.rule, violation.claim_ids) in seen:
-            continue
-        seen.add((violation.rule, violation.claim_ids))
-        if shape.is_warning:
-            verdict.warnings.append(violation)
-        elif not excused(violation):
-            verdict.violations.append(violation)
-    for found in (verdict.violations, verdict.warnings):
-        found.sort(
-            key=lambda v: [involved[id].sequence for id in (v.claim_id, *v.conflicting_claim_ids)]
-        )
-    return verdict
+        if violation := wording.violation(shape, finding):
+            yield violation, shape.is_warning
 
 
 def _statements_in(suspects: Iterable[Suspect]) -> set[Statement]:

@@ -11,7 +11,7 @@ from loregraph.lore.names import text_key
 from loregraph.lore.statements import ENTITY, TEXT, Key, Statement, statements
 from loregraph.rules.cycles import on_loops
 from loregraph.rules.leads import Lead, date_leads, leads, witness_leads
-from loregraph.store.terms import LG, literal
+from loregraph.store.terms import LG, RDF, literal, thing
 
 
 class Suspect(NamedTuple):
@@ -27,37 +27,60 @@ class Neighbourhood:
         """With `among`, those claims are all there are, and the view supplies only entities."""
         self._view = view
         self._ontology = view.rulebook.ontology
-        self._sealed = among is not None
+        self.sealed = among is not None
         self._statements: dict[str, list[Statement]] = {}
         self._by_key: defaultdict[Key, list[Statement]] = defaultdict(list)
+        self._by_subject: defaultdict[str, list[Statement]] = defaultdict(list)
+        self._fetched_whole: set[str] = set()
         self._fetched: set[Key] = set()
         self._named: dict[str, set[str]] = {}
         self._entities: dict[str, Entity] = {}
-        self._add(among or ())
+        self.statements_of(among or ())
 
     def suspects(self, claims: Collection[ClaimRecord]) -> list[Suspect]:
         """Every case in which one of these claims could take part. They need not be stored."""
-        own = self._add(claims)
+        own = self.statements_of(claims)
         entities = self.entities_of(own)
         cases = [(s, lead) for s in own for lead in leads(s, entities, self._ontology)]
         witnessed = []
-        if len(claims) < len(self._statements) or not self._sealed:
+        if len(claims) < len(self._statements) or not self.sealed:
             witnessed = [lead for s in own for lead in witness_leads(s, self._ontology)]
         self._fetch([*_keys(cases), *(key for _, key in witnessed)])
         cases += self._cases_witnessed(witnessed, set(own))
         found = []
         for s, lead in cases:
             parties = [
-                [o for key in keys for o in self._at(key) if o is not s] for keys in lead.parties
+                [o for key in keys for o in self._alike(key) if o is not s] for keys in lead.parties
             ]
             if all(parties):
                 found.append(Suspect(lead.shape, s, [o for party in parties for o in party]))
         return found + list(self._loops(own))
 
+    def at(self, key: Key) -> list[Statement]:
+        """The statements that match a key exactly."""
+        self._fetch([key])
+        return list(self._by_key.get(key, ()))
+
+    def about(self, entity_id: str) -> list[Statement]:
+        """Every true statement with this subject."""
+        if not self.sealed and entity_id not in self._fetched_whole:
+            self._fetched_whole.add(entity_id)
+            having = {role: {thing(entity_id)} for role in (RDF.subject, RDF.object)}
+            self.statements_of(oldest_first(ClaimRecord, self._view.gather(having)))
+        return [s for s in self._by_subject.get(entity_id, ()) if s.holds]
+
+    def sequence_of(self, claim_id: str) -> int:
+        return self._statements[claim_id][0].claim.sequence
+
+    def entity(self, id: str) -> Entity | None:
+        if id not in self._entities:
+            self._entities |= self._view.get(Entity, [id])
+        return self._entities.get(id)
+
     def _cases_witnessed(
         self, witnessed: list[tuple[str, Key]], own: set[Statement]
     ) -> list[tuple[Statement, Lead]]:
-        others = {(s, shape): None for shape, key in witnessed for s in self._at(key)}
+        others = {(s, shape): None for shape, key in witnessed for s in self._alike(key)}
         cases = [
             (s, lead)
             for s, shape in others
@@ -81,7 +104,7 @@ class Neighbourhood:
             yield from (Suspect("acyclic", s, company) for s, link in new if link in looped)
 
     def _links(self, name: str, new: set[tuple[str, str]]) -> set[tuple[str, str]]:
-        if self._sealed:
+        if self.sealed:
             known = (s for some in self._statements.values() for s in some)
             named = (s for s in known if s.holds and s.predicate.name == name)
             return {(s.subject, s.object_id) for s in named if s.object_id}
@@ -90,13 +113,14 @@ class Neighbourhood:
         goal = subject if len(new) == 1 and subject != target else None
         return new | self._view.links_from(name, {target for _, target in new}, goal)
 
-    def _add(self, claims: Iterable[ClaimRecord]) -> list[Statement]:
+    def statements_of(self, claims: Iterable[ClaimRecord]) -> list[Statement]:
         rulebook, added = self._view.rulebook, []
         for claim in claims:
             if claim.id not in self._statements:
                 certain = [s for s in statements(claim, rulebook) if s.span]
                 self._statements[claim.id] = certain
                 for s in certain:
+                    self._by_subject[s.subject].append(s)
                     for key in s.keys(rulebook):
                         self._by_key[key].append(s)
             added += self._statements[claim.id]
@@ -112,7 +136,7 @@ class Neighbourhood:
         """Learn the claims at these keys and the entities that their texts name, in one request."""
         texts = {key.value[1:] for key in keys if key.value[:1] == TEXT} - self._named.keys()
         self._named |= {text: set() for text in texts}
-        wanted = set() if self._sealed else {form for key in keys for form in self._forms(key)}
+        wanted = set() if self.sealed else {form for key in keys for form in self._forms(key)}
         wanted -= self._fetched
         self._fetched |= wanted
         unmet = entity_ids - self._entities.keys()
@@ -123,7 +147,7 @@ class Neighbourhood:
             LG.ruleKey: {literal(key.digest) for key in wanted},
         }
         records = self._view.gather(having, unmet)
-        self._add(oldest_first(ClaimRecord, records))
+        self.statements_of(oldest_first(ClaimRecord, records))
         for entity in oldest_first(Entity, records):
             self._entities[entity.id] = entity
             for text in texts.intersection(map(text_key, entity.names)):
@@ -131,7 +155,7 @@ class Neighbourhood:
         if any(self._named[text] for text in texts):
             self._fetch(keys)
 
-    def _at(self, key: Key) -> list[Statement]:
+    def _alike(self, key: Key) -> list[Statement]:
         return [s for form in self._forms(key) for s in self._by_key.get(form, ())]
 
     def _forms(self, key: Key) -> list[Key]:

@@ -52,25 +52,40 @@ class Wording:
             remedy=shape.remedy,
         )
 
+    def of_claims(self, rule: str, lead: str, remedy: str) -> Violation:
+        """A violation by all of the claims, which are quoted after the lead."""
+        claims = sorted(self._claims.values(), key=lambda claim: claim.sequence)
+        newcomer = [claim.id for claim in claims if claim.id in self._judged][-1]
+        return Violation(
+            rule=rule,
+            contradiction_reason=f"{lead}{self._quotes(claims, newcomer)}.",
+            claim_id=newcomer,
+            conflicting_claim_ids=tuple(claim.id for claim in claims if claim.id != newcomer),
+            remedy=remedy,
+        )
+
     def _claims_in(self, text: str) -> list[ClaimRecord]:
         claims = [self._claims[id] for id in set(_CLAIM_ID.findall(text))]
         return sorted(claims, key=lambda claim: claim.sequence)
 
     def _words(self, value: str, newcomer: str) -> str:
         if value.startswith(STATEMENT):
-            quotes = [self._quote(claim, newcomer) for claim in self._claims_in(value)]
-            if len(quotes) > _MOST_QUOTED:
-                quotes[_MOST_QUOTED - 1 : -1] = [f"{len(quotes) - _MOST_QUOTED} more"]
-            return ", ".join(quotes)
+            return self._quotes(self._claims_in(value), newcomer)
         if value.startswith(THING):
             return self._entities[id_of(value)].canonical_name
         if value.startswith(PAIR):
             return "“{}” and “{}”".format(*pair_of(value))
         if value.startswith(PREFIXES["lore"]):
             name = unquote(value.removeprefix(PREFIXES["lore"]))
-            predicate = self._ontology.predicates.get(name)
-            return (predicate.label if predicate else "") or name
+            term = self._ontology.predicates.get(name) or self._ontology.classes.get(name)
+            return (term.label if term else "") or name.replace("|", " or ")
         return value
+
+    def _quotes(self, claims: list[ClaimRecord], newcomer: str) -> str:
+        quotes = [self._quote(claim, newcomer) for claim in claims]
+        if len(quotes) > _MOST_QUOTED:
+            quotes[_MOST_QUOTED - 1 : -1] = [f"{len(quotes) - _MOST_QUOTED} more"]
+        return ", ".join(quotes)
 
     def _quote(self, claim: ClaimRecord, newcomer: str) -> str:
         asides = qualifiers(claim)

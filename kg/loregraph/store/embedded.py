@@ -14,7 +14,7 @@ from loregraph.store import updates
 from loregraph.store.folder import prepare, write_whole
 from loregraph.store.interface import Edit, Row
 from loregraph.store.sandbox import Answer, QueryLimits, Sandbox
-from loregraph.store.terms import PREFIXES
+from loregraph.store.terms import PREFIXES, Term
 
 # From here on Oxigraph's bulk loader is faster than one transaction, and needs less memory.
 BULK_TRIPLES = 50_000
@@ -51,7 +51,12 @@ class EmbeddedStore:
             # Drained here: an iterator that is advanced on another thread aborts the process.
             return [tuple([term.value if term else "" for term in row]) for row in solutions]
 
-    def write(self, edits: Sequence[Edit]) -> None:
+    def hold(self, world: Term) -> None:
+        """The folder's lock already keeps other writers out."""
+        with self._writing, self._open() as database:
+            self._replay_journal(database)
+
+    def write(self, world: Term, edits: Sequence[Edit]) -> None:
         with self._writing, self._open() as database:
             self._replay_journal(database)
             if sum(len(edit.add) for edit in edits) < BULK_TRIPLES:

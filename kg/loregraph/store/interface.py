@@ -27,8 +27,17 @@ class Store(Protocol):
     def select(self, query: str) -> list[Row]:
         """Run one of our own SELECT queries, which may use the known prefixes."""
 
-    def write(self, edits: Sequence[Edit]) -> None:
-        """Apply every edit, or none."""
+    def hold(self, world: Term) -> None:
+        """Become a world's one writer, or raise `Refused`. Holding it again is harmless.
+
+        Once this returns, no write to the world that was made before can still take effect.
+        """
+
+    def write(self, world: Term, edits: Sequence[Edit]) -> None:
+        """Apply every edit, or none, for a world that is held.
+
+        After `Unavailable` it is not known which, until the world is held and read again.
+        """
 
     def run_confined(
         self,

@@ -1,0 +1,26 @@
+"""A world's own shapes."""
+
+from fastapi import APIRouter, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from loregraph.canon.own_shapes import ShapesChange
+from loregraph_api.http.wiring import DryRun, OpenWorld, Staging
+
+router = APIRouter(prefix="/shapes", tags=["Ontology"])
+
+_TURTLE = {"text/turtle": {"schema": {"type": "string"}}}
+
+
+@router.get("", response_class=Response, responses={200: {"content": _TURTLE}})
+def get_shapes(world: OpenWorld) -> Response:
+    """The world's own SHACL shapes, as Turtle."""
+    return Response(world.shapes.get(), media_type="text/turtle")
+
+
+@router.put("", openapi_extra={"requestBody": {"content": _TURTLE}})
+async def put_shapes(
+    world: OpenWorld, request: Request, on_conflict: Staging = "reject", dry_run: DryRun = False
+) -> ShapesChange:
+    """Replace the world's own shapes with some SHACL Core. An empty body removes them."""
+    data = await request.body()
+    return await run_in_threadpool(world.shapes.put, data, on_conflict=on_conflict, dry_run=dry_run)

@@ -1,0 +1,1 @@
+"""A world's own shapes: SHACL Core, judged on canon as plain triples."""

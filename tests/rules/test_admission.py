@@ -1,0 +1,51 @@
+"""The rule that depends on the order of arrival, and what a refusal says."""
+
+import pytest
+
+from loregraph import Contradiction
+
+
+def test_an_unsourced_false_value_is_refused_beside_the_true_one(stage):
+    true = stage.add("Aldren died_in 1032")
+    with pytest.raises(Contradiction, match=r"name its source.*IN_WORLD_TRUE") as refusal:
+        stage.add("Aldren died_in 1050 is=CANON_FALSE")
+    (violation,) = refusal.value.violations
+    assert (violation.rule, violation.conflicting_claim_ids) == ("false_beside_true", (true.id,))
+
+
+@pytest.mark.parametrize(
+    "rumour",
+    [
+        "Aldren died_in 1050 is=CANON_FALSE by=Mira",
+        "Aldren died_in 1050 is=IN_WORLD_TRUE",
+        "Aldren died_in Thornwick is=CANON_FALSE",
+        "Aldren has_title Fool is=CANON_FALSE",
+    ],
+)
+def test_other_rumours_pass(stage, rumour):
+    stage.add("Aldren died_in 1032")
+    stage.add("Aldren has_title King")
+    assert stage.add(rumour).state == "active"
+
+
+def test_it_never_blocks_a_later_truth_or_shows_in_an_audit(stage):
+    stage.add("Aldren died_in 1050 is=CANON_FALSE")
+    assert stage.add("Aldren died_in 1032").state == "active"
+    assert stage.world.audit().conforms
+
+
+def test_a_refusal_gives_names_the_rival_and_the_remedy(stage):
+    death = stage.add('Aldren died_in "Year 1032"')
+    with pytest.raises(Contradiction) as refusal:
+        stage.add("Aldren is_alive")
+    assert str(refusal.value) == (
+        "Lore inconsistency: “Aldren is alive” cannot still hold after “Aldren died in Year 1032” "
+        f"(claim {death.id[:8]}). To say that it held until then, set valid_until."
+    )
+
+
+def test_a_text_that_looks_like_a_template_stays_text(stage):
+    stage.add(r"Aldren birthplace '{?other} \1 urn:loregraph:statement:x'")
+    with pytest.raises(Contradiction) as refusal:
+        stage.add("Aldren birthplace Ravenmoor")
+    assert r"{?other} \1 urn:loregraph:statement:x" in str(refusal.value)
