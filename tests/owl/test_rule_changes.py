@@ -111,9 +111,9 @@ def assert_stored_is_derived(ledger):
 
     scratch = Term("<urn:example:derived>")
     for graph, fresh in derived.items():
-        store.write([Edit(scratch, add=fresh)])
+        store.write(scratch, [Edit(scratch, add=fresh)])
         expected = triples(scratch)
-        store.write([Edit(scratch, drop=True)])
+        store.write(scratch, [Edit(scratch, drop=True)])
         assert triples(graph) == expected
 
 
