@@ -1,11 +1,13 @@
 """Imports and exports."""
 
 from typing import Annotated
+from urllib.parse import quote
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from loregraph import TooLarge
+from loregraph.exchange.exporting import ExportOptions
 from loregraph.exchange.importing import ImportOptions, ImportReport
 from loregraph.exchange.readers import MAX_BYTES
 from loregraph_api.http.wiring import OpenWorld
@@ -27,6 +29,14 @@ async def import_file(
     """Import the file that is the request's body, staging what contradicts canon."""
     data = await _body(request)
     return await run_in_threadpool(world.files.import_file, data, query.filename, query)
+
+
+@router.get("/export", response_class=Response, responses={200: {"content": _FILE}})
+def export(world: OpenWorld, options: Annotated[ExportOptions, Query()]) -> Response:
+    """The world as a file: whole, or as an audience or a character may see it."""
+    file = world.files.export(options)
+    disposition = f"attachment; filename*=UTF-8''{quote(file.filename)}"
+    return Response(file.data, 200, {"Content-Disposition": disposition}, file.media_type)
 
 
 async def _body(request: Request) -> bytes:

@@ -39,6 +39,11 @@ def split_list(cell: str) -> list[str]:
     return list(dict.fromkeys(filter(None, map(str.strip, items))))
 
 
+def join_list(items: list[str]) -> str:
+    """The cell that `split_list` reads as these items."""
+    return "; ".join(items) + (";" if len(items) == 1 and "," in items[0] else "")
+
+
 def _needs_guard(text: str) -> bool:
     bare = text.lstrip("'")
     return (

@@ -1,12 +1,15 @@
 """A world's imports and exports."""
 
 from loregraph.canon.roster import Roster
-from loregraph.canon.writing import writing
+from loregraph.errors import Invalid
 from loregraph.exchange import readers
+from loregraph.exchange.exporting import Export, ExportOptions, export
 from loregraph.exchange.importing import ImportOptions, ImportReport, import_rows
+from loregraph.exchange.importing.copies import copy_world
 from loregraph.exchange.importing.report import Tally
 from loregraph.exchange.importing.rulebooks import adopt_rulebook
 from loregraph.exchange.readers.upload import Upload
+from loregraph.exchange.rows import CopyRow
 from loregraph.ledger.ledger import Ledger
 from loregraph.retrieval.retrieval import Retrieval
 
@@ -14,18 +17,33 @@ from loregraph.retrieval.retrieval import Retrieval
 class Files:
     def __init__(self, ledger: Ledger, roster: Roster, retrieval: Retrieval) -> None:
         self._ledger = ledger
+        self._retrieval = retrieval
 
     def import_file(
         self, data: bytes, filename: str = "", options: ImportOptions | None = None
     ) -> ImportReport:
         """Import a file, or what `pack` made of some paths, in one write: all or nothing."""
-        options, tally = options or ImportOptions(), Tally()
+        ledger, options, tally = self._ledger, options or ImportOptions(), Tally()
         upload = Upload.unwrapped(data, filename)
-        with writing(self._ledger, options.dry_run) as change:
+        with ledger.changing() as change:
             reread = adopt_rulebook(change, upload, tally)
             change.report("Reading the file", 0, 0)
             reading = readers.Options(
                 options.format, options.secret, options.mode, options.kind, change.rulebook.ontology
             )
             rows = list(readers.read(upload.data, filename, reading))
-            return import_rows(self._ledger, change, rows, reread, options, tally)
+            if rows and isinstance(rows[0], CopyRow):
+                if upload.calendar or upload.ontology:
+                    raise Invalid(
+                        f"{filename} is a whole world, with its own calendar and ontology. "
+                        "Import it without others."
+                    )
+                return copy_world(ledger, change.moment, rows[0], options.dry_run)
+            report = import_rows(ledger, change, rows, reread, options, tally)
+            if not options.dry_run:
+                ledger.commit(change)
+            return report
+
+    def export(self, options: ExportOptions | None = None) -> Export:
+        """The world as a file: by default all of it, with its history, as TriG."""
+        return export(self._ledger, self._retrieval, options or ExportOptions())

@@ -72,7 +72,7 @@ class ClaimRow:
 
     file: str
     place: str
-    subject: Ref
+    subject: Ref | None
     predicate: str
     object: Ref | str | None
     """A `Ref` is certainly an entity. Text may still name one. A yes/no predicate has `None`."""
@@ -87,6 +87,8 @@ class ClaimRow:
     notes: str | None = None
     belief_prevalence: float | None = None
     known_by: tuple[Ref, ...] | None = None
+    gloss: str | None = None
+    """Words beside an object that is an entity, or beside a yes/no predicate."""
     claim_id: str | None = None
     """The claim that it was exported from."""
 
@@ -101,4 +103,15 @@ class Remark:
     skipped: bool = False
 
 
-Row = EntityRow | DocumentRow | ClaimRow | Remark
+@dataclass(frozen=True, slots=True)
+class CopyRow:
+    """A whole world's export. It is its file's only row."""
+
+    file: str
+    place: str
+    revisions: tuple[str, ...]
+    """Every revision of every record, as the ledger writes it, and not yet checked."""
+    secret: bool | None = None
+
+
+Row = EntityRow | DocumentRow | ClaimRow | CopyRow | Remark

@@ -1,5 +1,6 @@
 """Story dates: kept as typed, and read as a range of days."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -27,6 +28,11 @@ _QUALIFIERS = {
     }.items()
     for phrase in phrases.split(", ")
 }
+# A lone year as a spreadsheet formats a number: 1 032, 1'032, 1032,0 or 1.032,00.
+_GROUPED_YEAR = re.compile(
+    r"([-−]?(?:\d+|\d{1,3}(?:[\s'’]\d{3})+|\d{1,3}(?:\.\d{3})+(?=,)))(?:,00?)?(\s+\D+)?"
+)
+_DOTTED_YEAR = re.compile(r"([-−]?\d{1,3})\.(\d{3})(\s+\D+)?")
 _JOINERS = ("and", "to", "or", "-")
 
 
@@ -81,10 +87,20 @@ class DateReader:
 
     def _answer(self, text: str) -> StoryDate | tuple[str, bool]:
         try:
-            date = self._date(words_of(text))
+            date = self._date(words_of(text)) or self._formatted(text.strip())
         except Unreadable as reason:
             return f'"{text.strip()}" {reason}.', reason.impossible
         return date or (f'"{text.strip()}" is not a date: {self._advice()}.', False)
+
+    def _formatted(self, text: str) -> StoryDate | None:
+        if dotted := _DOTTED_YEAR.fullmatch(text):
+            raise Unreadable(
+                "is ambiguous, as the stop may follow a month: "
+                f"write {dotted[1]}{dotted[2]} for the year, or name the month"
+            )
+        if grouped := _GROUPED_YEAR.fullmatch(text):
+            return self._point(words_of(re.sub(r"[\s'’.]", "", grouped[1]) + (grouped[2] or "")))
+        return None
 
     def _advice(self) -> str:
         month = self.almanac.months[0]

@@ -52,8 +52,8 @@ class Linker:
         bearers: dict[str, list[_Bearer]] = {}
         for entity_id, name, is_canonical in names:
             key = fold(name)
-            # A placeholder such as "?" or "-" would be found in every sentence.
-            if any(char.isalnum() for char in key):
+            # A placeholder such as "?" would be found in every sentence, and 212 in every sum.
+            if any(char.isalpha() for char in key):
                 bearers.setdefault(key, []).append(_Bearer(entity_id, name.strip(), is_canonical))
         self._bearers = list(bearers.values())
         self._entity_ids = [_entity_ids(group) for group in self._bearers]

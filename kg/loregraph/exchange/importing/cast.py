@@ -134,7 +134,10 @@ class Cast:
             fits = [self.entities[id] for id in ids[:5]]
             listed = ", ".join(f"{e.canonical_name} ({e.key or e.id})" for e in fits)
             raise Invalid(f"“{ref.name}” fits {len(ids)} entities: {listed}. Give the key of one.")
-        return ids[0] if ids else self._by_key.get(ref.name) or self._create(row, ref, None)
+        if ids:
+            return ids[0]
+        keyed = self.entities.get(self._by_key.get(ref.name, ref.name))
+        return keyed.id if keyed else self._create(row, ref, None)
 
     def _create(self, row: Naming, ref: Ref, key: str | None) -> str:
         entity = self._change.create(

@@ -61,16 +61,16 @@ class ClaimImport:
 
     def _add(self, entry: Entry, pruned: ClaimRecord | None) -> None:
         row, change = entry.row, self._change
-        subject = self._cast.entities[self._cast.find(row, row.subject)]
+        subject = row.subject and self._cast.entities[self._cast.find(row, row.subject)]
         object_id = self._object_id(row)
         claim = change.mint(
             ClaimRecord,
             None if pruned else entry.id,
-            subject_entity_id=subject.id,
+            subject_entity_id=subject and subject.id,
             predicate=row.predicate,
             object_entity_id=object_id,
-            object_text=None if object_id else row.object,
-            canon_ref_entity_version_id=subject.version_id,
+            object_text=row.gloss if object_id or row.object is None else str(row.object),
+            canon_ref_entity_version_id=subject and subject.version_id,
             source=_source(row, row.source),
             **self._stored(row, entry.fields),
         )

@@ -57,7 +57,7 @@ def _fields(row: ClaimRow) -> Fields:
 
 def _statement(row: ClaimRow) -> tuple[str, ...]:
     value = row.object if isinstance(row.object, Ref) else Ref(row.object or "")
-    return row.file, token(row.subject), predicate_key(row.predicate), token(value)
+    return row.file, token(row.subject or Ref("")), predicate_key(row.predicate), token(value)
 
 
 def _number(statement: tuple[str, ...], entries: list[Entry], memory: Memory) -> None:

@@ -5,11 +5,21 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from loregraph.errors import TooLarge
-from loregraph.exchange.readers import archive, bundle, gedcom, obsidian, png, prose, sillytavern
+from loregraph.exchange.readers import (
+    archive,
+    bundle,
+    gedcom,
+    obsidian,
+    png,
+    prose,
+    rdf,
+    sillytavern,
+)
 from loregraph.exchange.readers.secrecy import Secrecy
 from loregraph.exchange.readers.source import MAX_BYTES, Allowance, Options, Source
 from loregraph.exchange.readers.tables import delimited, json_lines, workbook
 from loregraph.exchange.rows import DocumentRow, Remark, Row
+from loregraph.store.datasets import Syntax
 
 
 @dataclass(frozen=True)
@@ -32,11 +42,19 @@ def _read_vault(source: Source) -> Iterable[Row]:
 
 
 def _read_json(source: Source) -> Iterable[Row]:
+    if rdf.syntax_suggested(source) == "jsonld":
+        return rdf.reader("jsonld")(source)
     return sillytavern.read(source) if sillytavern.recognises(source) else json_lines.read(source)
 
 
 def _is_zip(source: Source) -> bool:
     return source.data.startswith(archive.SIGNATURES)
+
+
+def _rdf(syntax: Syntax, *suffixes: str) -> Format:
+    return Format(
+        syntax, rdf.reader(syntax), suffixes, suggests=lambda s: rdf.syntax_suggested(s) == syntax
+    )
 
 
 # Earlier formats are asked first.
@@ -46,6 +64,11 @@ FORMATS = [
     Format("obsidian", _read_vault),
     Format("sillytavern", sillytavern.read, (".png",), lambda s: s.data.startswith(png.SIGNATURE)),
     Format("gedcom", gedcom.read, (".ged", ".gedcom"), proves=gedcom.recognises),
+    _rdf("trig", ".trig"),
+    _rdf("turtle", ".ttl"),
+    _rdf("nquads", ".nq", ".nquads", ".nt"),
+    _rdf("jsonld", ".jsonld"),
+    _rdf("rdfxml", ".rdf"),
     Format("json", _read_json, (".json",), suggests=lambda s: re.match(r'[\[\s]*{\s*"', s.opening)),
     Format("jsonl", json_lines.read, (".jsonl", ".ndjson")),
     Format("csv", delimited.read, (".csv",), suggests=delimited.recognises),

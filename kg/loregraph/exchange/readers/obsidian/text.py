@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections.abc import Collection
 
 from loregraph.exchange.readers.markup import without_links
 from loregraph.exchange.readers.obsidian.fences import REMOVED
@@ -35,17 +36,20 @@ def inline_text(text: str, name: str) -> str:
     return _inline(text, name).replace(REMOVED, "").strip()
 
 
-def body_text(body: str, name: str) -> str:
-    """`body` has lost its fences and comments already."""
+def body_text(body: str, name: str, samples: Collection[str] = ()) -> str:
+    """`body` has lost its fences and comments already. Lines among the `samples` are left out."""
     body = _inline(body, name)
     # Only a note built from a template has headings that say nothing. An outline keeps its own.
-    framed = REMOVED in body
+    framed = REMOVED in body or bool(samples)
     kept: list[str] = []
     waiting: list[tuple[tuple[int, int], str]] = []
+    header: list[str] = []
     for line in body.split("\n"):
         quote = _QUOTE.match(line)[0]  # type: ignore[index]
         depth, line = quote.count(">"), _BLOCK_ID.sub("", line[len(quote) :].rstrip())
         callout, heading = _CALLOUT.match(line), _HEADING.match(line)
+        if not line.startswith("|"):
+            header = []
         if not depth:
             while waiting and waiting[-1][0][0]:
                 waiting.pop()
@@ -58,11 +62,16 @@ def body_text(body: str, name: str) -> str:
             while waiting and waiting[-1][0] >= rank:
                 waiting.pop()
             waiting.append((rank, _without_gaps(line)))
-        elif line := _what_remains(line):
+        elif (line := _what_remains(line)) in samples:
+            # A table's first row waits, as a heading does, for a row of the author's own.
+            if line.startswith("|") and not header and not (kept and kept[-1].startswith("|")):
+                header = [line]
+        elif line:
             for _, title in waiting:
                 kept += ["", title]
             waiting.clear()
-            kept.append(line)
+            kept += [*header, line]
+            header = []
         elif kept and kept[-1] and not is_table_rule:
             kept.append("")
     return re.sub(r"\n{3,}", "\n\n", "\n".join(kept)).strip()

@@ -14,7 +14,8 @@ from loregraph.exchange.readers.markup import LINK, link_target
 from loregraph.exchange.readers.obsidian.fields import Claims
 from loregraph.exchange.readers.obsidian.links import Index, aliases_of
 from loregraph.exchange.readers.obsidian.note import Note, parse
-from loregraph.exchange.readers.obsidian.text import MARKDOWN_LINK, body_text, inline_text
+from loregraph.exchange.readers.obsidian.samples import Samples
+from loregraph.exchange.readers.obsidian.text import MARKDOWN_LINK, inline_text
 from loregraph.exchange.readers.source import Source
 from loregraph.exchange.rows import DocumentRow, EntityRow, Ref, Remark, Row
 from loregraph.lore.names import predicate_key, text_key
@@ -92,16 +93,17 @@ def _template_folders(settings: Sequence[Source]) -> Iterator[str]:
 def _rows(vault: str, notes: Sequence[Note]) -> Iterator[Row]:
     if not notes:
         return
-    index = Index(notes)
+    index, samples = Index(notes), Samples(notes)
     claims = Claims(vault, index, notes[0].source.options.ontology)
     for note in notes:
         secret = prose.is_secret(note.source, note.values, note.tags + note.hidden_tags)
         if not note.is_manuscript:
             yield _entity(vault, note, index.ref(note), secret)
-        yield from _documents(vault, note, index, secret)
+        yield from _documents(vault, note, samples.text_of(note), index, secret)
         if not note.is_manuscript:
             yield from claims.of(note, secret)
     yield from claims.remarks()
+    yield from samples.remarks(vault)
 
 
 def _entity(vault: str, note: Note, ref: Ref, secret: bool | None) -> EntityRow:
@@ -114,7 +116,9 @@ def _entity(vault: str, note: Note, ref: Ref, secret: bool | None) -> EntityRow:
     return entity_row(vault, note.path, ref, fields, secret)
 
 
-def _documents(vault: str, note: Note, index: Index, secret: bool | None) -> Iterator[Row]:
+def _documents(
+    vault: str, note: Note, text: str, index: Index, secret: bool | None
+) -> Iterator[Row]:
     ref = index.ref(note)
     chapter_fields = note.matter.fields if note.is_manuscript else None
     document = DocumentRow(
@@ -122,7 +126,7 @@ def _documents(vault: str, note: Note, index: Index, secret: bool | None) -> Ite
         note.path,
         key=ref.key or note.path,
         title=note.name,
-        text=body_text(note.body, note.name),
+        text=text,
         secret=secret,
         provenance={"front_matter": chapter_fields} if chapter_fields else {},
         note_of=None if note.is_manuscript else ref,

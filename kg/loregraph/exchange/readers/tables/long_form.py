@@ -7,7 +7,7 @@ from loregraph.exchange.cells import cell_text, is_placeholder
 from loregraph.exchange.readers.source import Source
 from loregraph.exchange.readers.tables.columns import Items, Record, column_name, items_in
 from loregraph.exchange.readers.words import truth_named, yes_or_no
-from loregraph.exchange.rows import ClaimRow, Ref, Row, TruthName
+from loregraph.exchange.rows import ClaimRow, EntityRow, Ref, Row, TruthName, Verbatim
 from loregraph.lore.names import text_key
 
 COLUMNS = frozenset(
@@ -15,8 +15,12 @@ COLUMNS = frozenset(
         *["subject", "subject_key", "subject_type", "predicate"],
         *["object", "object_key", "object_type", "truth_status", "valid_from", "valid_until"],
         *["claimed_by", "source", "context", "secret", "notes", "belief_prevalence", "known_by"],
+        *["subject_secret", "object_secret", "gloss", "claim_id"],
     ]
 )
+
+TEXT_TYPE = "(text)"
+"""As an `object_type`, it keeps an object from being read as an entity."""
 
 Cells = dict[str, str]
 
@@ -47,7 +51,10 @@ def read(source: Source, records: Iterable[Record]) -> Iterator[Row]:
                 for item in objects.split("\n"):
                     yield _claim(source, place, cells | {"object": item})
             else:
-                yield _claim(source, place, cells)
+                claim = _claim(source, place, cells)
+                if "subject_secret" in cells or "object_secret" in cells:
+                    yield from _secret_entities(claim, cells)
+                yield claim
         except UnreadableRow as fault:
             yield source.skipped(place, str(fault))
 
@@ -71,8 +78,10 @@ def _check_twins(pairs: list[tuple[str, str]], cells: Cells) -> None:
 def _claim(source: Source, place: str, cells: Cells) -> ClaimRow:
     subject = _ref(cells, "subject", "subject_key", "subject_type")
     predicate = _given(cells, "predicate")
-    if subject is None or predicate is None:
-        raise UnreadableRow(f"It has no {'predicate' if subject else 'subject'}. Fill that in.")
+    claim_id = _given(cells, "claim_id")
+    # A world can hold a claim with no subject, so its export can.
+    if (subject is None and claim_id is None) or predicate is None:
+        raise UnreadableRow(f"It has no {'subject' if predicate else 'predicate'}. Fill that in.")
     value, truth = _object(source, predicate, cells)
     claimant = _given(cells, "claimed_by")
     knowers = items_in(cells["known_by"]) if "known_by" in cells else []
@@ -92,7 +101,17 @@ def _claim(source: Source, place: str, cells: Cells) -> ClaimRow:
         notes=_given(cells, "notes"),
         belief_prevalence=_share(_given(cells, "belief_prevalence")),
         known_by=tuple(map(Ref, knowers)) or None,
+        gloss=_given(cells, "gloss"),
+        claim_id=claim_id,
     )
+
+
+def _secret_entities(claim: ClaimRow, cells: Cells) -> list[EntityRow]:
+    return [
+        EntityRow(claim.file, claim.place, ref, secret=secret)
+        for ref, column in ((claim.subject, "subject_secret"), (claim.object, "object_secret"))
+        if isinstance(ref, Ref) and (secret := _secret(_given(cells, column))) is not None
+    ]
 
 
 def _given(cells: Cells, column: str) -> str | None:
@@ -112,6 +131,8 @@ def _object(
     source: Source, predicate: str, cells: Cells
 ) -> tuple[Ref | str | None, TruthName | None]:
     truth = truth_in(cells.get("truth_status"))
+    if cells.get("object_type") == TEXT_TYPE and (text := _given(cells, "object")):
+        return Verbatim(text), truth
     is_entity = _given(cells, "object_key") or _given(cells, "object_type")
     if is_entity and (ref := _ref(cells, "object", "object_key", "object_type")):
         return ref, truth

@@ -1,0 +1,133 @@
+"""A world as graphs: whole, or as one reader may see it."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from loregraph.exchange.exporting.extract import Extract
+from loregraph.exchange.readers.rdf import COPY_VERSION
+from loregraph.ledger import copying
+from loregraph.ledger.kinds import encode
+from loregraph.ledger.ledger import Ledger
+from loregraph.ledger.projection import project
+from loregraph.lore.claim import ClaimRecord
+from loregraph.retrieval.cards import ClaimCard, DocumentCard, EntityCard, PassageCard
+from loregraph.store.terms import (
+    DCTERMS,
+    LG,
+    LORE,
+    PROV,
+    RDF,
+    RDFS,
+    SKOS,
+    Term,
+    Triple,
+    literal,
+    thing,
+)
+
+Graphs = dict[Term, Iterable[Triple]]
+Properties = Iterator[tuple[Term, Term | None]]
+
+_INDEXES = (LG.ruleKey, LG.nameKey)
+# What a claim's card has no field for, and follows from what the card does show.
+_OF_THE_STATEMENT = {
+    *(RDF.type, RDF.subject, RDF.predicate, RDF.object, LG.year, LG.firstDay, LG.lastDay),
+}
+
+
+def whole(ledger: Ledger, with_history: bool) -> Graphs:
+    histories = copying.histories(ledger)
+    living = [revisions[-1] for revisions in histories.values() if not revisions[-1].gone]
+    projections = [project(record, ledger.rulebook) for record in living]
+    own = (triple for p in projections for triple in p.own if triple[1] not in _INDEXES)
+    plain = sorted({triple for p in projections for triple in p.plain})
+    world: Graphs = {ledger.graphs.world: chain(own, plain)}
+    if not with_history:
+        return world
+    history = ledger.graphs.history
+    revisions = {
+        (thing(id), LG.record if r is all_of[-1] else LG.earlierRecord, literal(encode(r))): None
+        for id, all_of in histories.items()
+        for r in all_of
+    }
+    header = [
+        (history, LG.exportVersion, literal(COPY_VERSION)),
+        (history, LG.revisionCount, literal(len(revisions))),
+    ]
+    return {history: chain(header, revisions)} | world
+
+
+def partial(extract: Extract) -> Graphs:
+    """Built from cards, so that it holds nothing that the reader's sight withholds."""
+    ledger = extract.ledger
+    records = ledger.get(ClaimRecord, [card.id for card in extract.claims])
+    described: list[tuple[str, Properties]] = []
+    plain: set[Triple] = set()
+    for entity in extract.entities.values():
+        type = LORE[ledger.rulebook.ontology.class_name(entity.type)]
+        described.append((entity.entity_id, _entity(entity, type)))
+    described += [(card.document_id, _document(card)) for card in extract.documents]
+    described += [(card.snippet_id, _passage(card)) for card in extract.passages]
+    for card in extract.claims:
+        projection = project(records[card.id], ledger.rulebook)
+        described.append((card.id, _claim(card, projection.own)))
+        if not extract.sight.truth_blind:
+            plain.update(projection.plain)
+    own = ((thing(id), name, value) for id, pairs in described for name, value in pairs if value)
+    return {ledger.graphs.world: chain(own, sorted(plain))}
+
+
+def _text(value: str | float | None) -> Term | None:
+    return None if value is None or value is False else literal(value)
+
+
+def _term(name: str | None) -> Term | None:
+    return LG[name] if name else None
+
+
+def _link(id: str | None) -> Term | None:
+    return thing(id) if id else None
+
+
+def _entity(card: EntityCard, type: Term) -> Properties:
+    yield RDF.type, LG.Entity
+    yield RDF.type, type
+    yield RDFS.label, literal(card.canonical_name)
+    yield from ((SKOS.altLabel, literal(alias)) for alias in card.aliases or ())
+    yield from ((LG.tag, literal(tag)) for tag in card.tags or ())
+    yield LG.summary, _text(card.summary)
+    yield DCTERMS.description, _text(card.description)
+    yield LG.fiction, _text(card.is_fiction)
+    yield LG.secret, _text(card.secret)
+
+
+def _document(card: DocumentCard) -> Properties:
+    yield RDF.type, LG.Document
+    yield DCTERMS.title, literal(card.title)
+    yield DCTERMS.creator, _text(card.author)
+    yield LG.inWorldDate, _text(card.in_world_date)
+    yield LG.mode, _term(card.mode)
+    yield LG.kind, _text(card.kind)
+    yield LG.secret, _text(card.secret)
+    yield LG.text, _text(card.text)
+
+
+def _passage(card: PassageCard) -> Properties:
+    yield RDF.type, LG.Snippet
+    yield LG.document, thing(card.document_id)
+    yield LG.text, literal(card.snippet_text)
+
+
+def _claim(card: ClaimCard, stored: list[Triple]) -> Properties:
+    yield from ((name, value) for _, name, value in stored if name in _OF_THE_STATEMENT)
+    yield LG.truth, _term(card.truth_status)
+    yield LG.state, _term(card.state)
+    yield LG.validFrom, _text(card.valid_from)
+    yield LG.validUntil, _text(card.valid_until)
+    yield LG.context, _text(card.context)
+    yield PROV.wasDerivedFrom, _link(card.snippet_id)
+    yield PROV.wasAttributedTo, _link(card.claimed_by_entity_id)
+    yield LG.source, _text(card.source.label if card.source else None)
+    yield LG.prevalence, _text(card.belief_prevalence)
+    yield LG.notes, _text(card.notes)
+    yield LG.secret, _text(card.secret)
