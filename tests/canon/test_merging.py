@@ -55,6 +55,13 @@ def test_a_merge_can_close_a_loop_or_end_a_conflict(author, king, double):
     assert [conflict["rule"] for conflict in author.get("/conflicts")] == ["cycle"]
 
 
+def test_both_sides_of_a_conflict_can_be_staged_each_with_its_own(author, king, double):
+    links = author.claim(king, "has_father", double), author.stage(double, "has_father", king)
+    merge(author, king, double)
+    assert author.states(*links) == ["staged", "staged"]
+    assert [conflict["claim_id"] for conflict in author.get("/conflicts")] == ids(links)
+
+
 def test_a_deleted_claim_moves_too_and_a_secret_stays_one(author, king):
     masked = author.entity("The Masked Man", secret=True)
     claim = author.claim(masked, "has_title", "Thief")

@@ -21,10 +21,20 @@ def open_conflicts(change: Change, violations: Sequence[Violation]) -> list[Conf
     """Open a conflict for each violation that has none."""
     opened = []
     for violation in violations:
-        if not any(c.covers(violation) for c in live_conflicts(change, [violation.claim_id])):
+        if not _has_conflict(change, violation):
             fields = violation.model_dump(exclude={"remedy"})
             opened.append(change.create(ConflictRecord, **fields))
     return opened
+
+
+def _has_conflict(view: View, violation: Violation) -> bool:
+    """Another newcomer's conflict counts only in canon: a staged claim must have its own."""
+    for conflict in live_conflicts(view, [violation.claim_id]):
+        newcomers = view.get(ClaimRecord, {conflict.claim_id, violation.claim_id}).values()
+        in_canon = all(claim.state == "active" for claim in newcomers)
+        if conflict.covers(violation) and (in_canon or conflict.claim_id == violation.claim_id):
+            return True
+    return False
 
 
 def settle(change: Change) -> None:
