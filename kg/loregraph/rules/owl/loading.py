@@ -47,11 +47,7 @@ class Loaded:
 
 def load(data: bytes) -> Loaded:
     """Read a Turtle or RDF/XML file, or raise `Invalid` with the place and the cause."""
-    if len(data) > MOST_BYTES:
-        raise TooLarge(f"The ontology is over {MOST_BYTES >> 20} MB. Import claims separately.")
-    turtle = _decoded(data)
-    if _XML.match(turtle.lstrip()):
-        turtle = rewritten(*parse(expand(turtle.lstrip()), "rdfxml", BASE), "turtle")
+    turtle = as_turtle(data)
     graph = _graph(turtle)
     if not graph.statements:
         raise Invalid("The file has no axioms. Start from the world's present ontology.")
@@ -59,6 +55,16 @@ def load(data: bytes) -> Loaded:
     ontology = draft.ontology()
     check_coherence(ontology)
     return Loaded(turtle, ontology, not_enforced(draft))
+
+
+def as_turtle(data: bytes) -> str:
+    """A file of rules as Turtle: its own text, unless it is RDF/XML."""
+    if len(data) > MOST_BYTES:
+        raise TooLarge(f"The file is over {MOST_BYTES >> 20} MB. Import claims separately.")
+    text = _decoded(data)
+    if _XML.match(text.lstrip()):
+        return rewritten(*parse(expand(text.lstrip()), "rdfxml", BASE), "turtle")
+    return text
 
 
 def _graph(turtle: str) -> Graph:

@@ -13,7 +13,7 @@ from rdflib.term import Node
 
 from loregraph.errors import Invalid, TooLarge
 from loregraph.lore.ontology import Ontology
-from loregraph.rules.owl.loading import _decoded as as_turtle
+from loregraph.rules.owl.loading import as_turtle
 from loregraph.rules.own.plan import Plan, graph_of, name_of, plan_of
 from loregraph.store.terms import LORE, PREFIXES
 
