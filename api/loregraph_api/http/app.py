@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Request
 from fastapi.middleware.cors import CORSMiddleware
+from fastapi.responses import RedirectResponse
 
 from loregraph import Library
 from loregraph_api.http import (
@@ -23,6 +24,7 @@ from loregraph_api.http import (
     worlds,
 )
 from loregraph_api.http.errors import RESPONSES, handle_errors
+from loregraph_api.web import add_pages
 
 # A request is matched against each route in turn, so the busiest come first.
 _IN_A_WORLD = (
@@ -55,11 +57,15 @@ def create_app(library: Library, cors_origins: Sequence[str] = ()) -> FastAPI:
     async def health() -> dict[str, str]:
         return {"status": "healthy"}
 
-    @app.get("/", tags=["Server"])
-    async def root() -> dict[str, str]:
+    @app.get("/", tags=["Server"], response_model=dict[str, str])
+    async def root(request: Request) -> dict[str, str] | RedirectResponse:
+        """What this server is. A browser is sent on to the pages."""
+        if "text/html" in request.headers.get("accept", ""):
+            return RedirectResponse("/ui/")
         return {"status": "ok", "name": "loregraph", "version": app.version, "docs": "/docs"}
 
     for module in _IN_A_WORLD:
         app.include_router(module.router, prefix="/worlds/{world_id}")
     app.include_router(worlds.router)
+    add_pages(app)
     return app
