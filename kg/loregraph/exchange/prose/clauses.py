@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from loregraph.exchange.prose import english
-from loregraph.exchange.prose.predication import Part, Predication, complement, predication
+from loregraph.exchange.prose.objects import Part, Predication
+from loregraph.exchange.prose.predication import complement, predication
 from loregraph.exchange.prose.terms import Dated, Terms
 from loregraph.exchange.prose.tokens import NAME, POSSESSIVE
 
@@ -67,14 +68,14 @@ def _introduced(terms: Terms, start: int, name: int, read_to: int) -> Iterator[C
 
 
 def _opens_clause(terms: Terms, place: int, read_to: int) -> bool:
+    while terms.word(place - 1) in english.OPENERS:
+        place -= 1
     before = terms.word(place - 1)
     if before in english.JOINERS:
         # Not "the son of Mira and Aldren", nor "the heirs of Mira, Tomas, and Aldren".
         lists = [terms.word(place - back) for back in (4, 3, 2)] == [",", NAME, ","]
         after_break = terms.word(place - 2) in _BREAKS and not lists
         return after_break or read_to == place - 1
-    if before in english.OPENERS:
-        return _opens_clause(terms, place - 1, read_to)
     if before == "that":
         return terms.word(place - 2) in english.KNOWING
     return before in _BREAKS or before in english.CONJUNCTIONS

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from loregraph.exchange.prose.clauses import clauses, of_topic
 from loregraph.exchange.prose.markdown import blanked
+from loregraph.exchange.prose.objects import Part, Predication
 from loregraph.exchange.prose.phrasebook import phrasebook_of
-from loregraph.exchange.prose.predication import Part, Predication
 from loregraph.exchange.prose.repeats import filled_slots
 from loregraph.exchange.prose.saying import Saying, names_in, suits
 from loregraph.exchange.prose.terms import Terms

@@ -116,7 +116,8 @@ def _cited(view: View, ids: Collection[str]) -> dict[str, CitedClaim]:
     for claim in claims:
         sources = [str(claim.source or "")]
         if snippet := snippets.get(claim.snippet_id or ""):
-            sources.append(documents[snippet.document_id].title)
+            title = documents[snippet.document_id].title
+            sources += [] if title in sources[0] else [title]
         if speaker := speakers.get(claim.claimed_by_entity_id or ""):
             sources.append(f"claimed by {speaker.canonical_name}")
         cited[claim.id] = CitedClaim(
