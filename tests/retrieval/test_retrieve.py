@@ -247,3 +247,20 @@ def test_pegana_says_who_beats_the_drum(author, real_data):
     author.document((real_data / "gods-of-pegana.txt").read_text(encoding="utf-8"), "MYTHIC")
     best = author.ask("Who beats the drum so that Mana-Yood-Sushai sleeps?").snippets[0]
     assert "Skarl" in best.snippet_text
+
+
+@pytest.mark.parametrize("restart", [False, True])
+def test_a_new_calendar_moves_claims_in_time(author_of, tmp_path, restart):
+    def calendar(*months):
+        return loregraph.Calendar(months=[{"name": name, "days": 30} for name in months])
+
+    with loregraph.open(tmp_path) as library:
+        author = author_of(library.create_world("W"))
+        author.world.set_calendar(calendar("Thaw", "Frost"))
+        claim = author.claim(author.entity("King"), "is_tall", valid_from="1 Frost 100")
+        assert author.claims("King", at="1 Thaw 100") == []
+        author.world.set_calendar(calendar("Frost", "Thaw"))
+        if not restart:
+            assert author.claims("King", at="1 Frost 100") == [claim]
+    with loregraph.open(tmp_path) as library:
+        assert author_of(library.world("W")).claims("King", at="1 Frost 100") == [claim]

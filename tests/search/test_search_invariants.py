@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from loregraph.retrieval.search import Entry, Filter, SearchIndex, lexicon
+from loregraph.retrieval.search import Entry, Filter, Roll, SearchIndex, lexicon
 
 WORDS = ["king", "lake", "drum", "crown", "wolf", "ship", "salt", "tower"]
 
@@ -104,3 +104,24 @@ def test_each_thread_finds_its_own_write_at_once(tmp_path):
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(write_and_find, range(600))) == [str(n) for n in range(600)]
+
+
+@pytest.mark.parametrize("share", [0.2, 0.8])
+def test_a_roll_of_withheld_ids_moves_no_score_as_it_changes(share):
+    rng, words = random.Random(share), ["drum", "lake", "king", "heron", "salt", "moth"]
+    entries = [
+        Entry(
+            id=str(n), kind="claim", text=" ".join(rng.choices(words, k=4)), sequence=n, rank=n % 3
+        )
+        for n in range(600)
+    ]
+    index, hidden = SearchIndex(), Roll(e.id for e in entries if rng.random() < share)
+    index.put(entries)
+    for _ in range(4):
+        for entry in rng.sample(entries, 10):
+            hidden.mark(entry.id, entry.id not in hidden)
+        index.put(rng.sample(entries, 10))
+        twin = SearchIndex()
+        twin.put(replace(entry, rank=0) for entry in entries if entry.id not in hidden)
+        found = index.search("claim", "lake drum", Filter(without=hidden, ranked=False))
+        assert found == twin.search("claim", "lake drum") != []

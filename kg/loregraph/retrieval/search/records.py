@@ -61,8 +61,10 @@ def analyse(entry: Entry, *, keep_prose: bool) -> Analysis:
         )
     public_terms, public_codes = _read(entry.names, entry.text)
     private_terms, private_codes = _read(entry.private_names, entry.private)
-    public_prose = _prose(", ".join(entry.names), entry.text)
-    whole_prose = _prose(", ".join([*entry.names, *entry.private_names]), entry.text, entry.private)
+    # A snippet's name is its document's title. A new title must not mean embedding a novel anew.
+    names = () if entry.kind == "snippet" else entry.names
+    public_prose = _prose(", ".join(names), entry.text)
+    whole_prose = _prose(", ".join([*names, *entry.private_names]), entry.text, entry.private)
     about = {*entry.about, entry.id} if entry.kind == "entity" else set(entry.about)
     record = Record(
         id=entry.id,
