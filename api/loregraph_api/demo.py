@@ -16,6 +16,7 @@ from loregraph import (
 )
 from loregraph.assets import asset
 from loregraph.exchange.readers import pack
+from loregraph.lore.belief import BeliefDraft
 from loregraph.lore.document import SnippetCard
 
 NAME = "Lakelands"
@@ -35,6 +36,7 @@ def add_demo(library: Library) -> World:
     world.files.import_file(*pack([asset("examples/lakelands")]))
     _cite_passages(world)
     _let_elin_grow(world)
+    _record_doubts(world)
     world.entities.update(_id_of(world, "The Pale Pike"), EntityPatch(is_fiction=True))
     library.update_world(world.id, WorldPatch(name=NAME))
     return world
@@ -68,6 +70,13 @@ def _let_elin_grow(world: World) -> None:
         evidence_snippet_id=world.claims.get(conflict.claim_id).snippet_id,
     )
     world.conflicts.resolve(conflict.id, growth)
+
+
+def _record_doubts(world: World) -> None:
+    """Everyone believes the ballad, except those who saw the body or the boat."""
+    (myth,) = world.claims.page(ClaimFilter(predicate="rules_from_beneath_lake"))
+    for name in ("Brother Oswin", "Duke Corvin", "Queen Isaude", "Wren"):
+        world.beliefs.add(_id_of(world, name), BeliefDraft(claim_id=myth.id, believes=False))
 
 
 def _id_of(world: World, name: str) -> str:

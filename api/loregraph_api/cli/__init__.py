@@ -3,6 +3,8 @@
 The library takes a second to import, so no module here imports it until it is needed.
 """
 
+import io
+import signal
 import sys
 from importlib import import_module
 
@@ -46,4 +48,9 @@ def loregraph() -> None:
 
 
 def main() -> None:
-    sys.exit(outcome.run(loregraph))
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    # As for Ctrl-C, the stack unwinds, which closes the library.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sys.exit(outcome.run(loregraph, sys.argv[1:]))

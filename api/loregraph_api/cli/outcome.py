@@ -1,9 +1,6 @@
 """The one place where a command's end becomes a message and an exit code."""
 
-import io
 import os
-import signal
-import sys
 
 import click
 
@@ -20,13 +17,10 @@ class Contradicted(Exception):
     """A command has done its work, and has shown a contradiction."""
 
 
-def run(group: click.Group) -> int:
-    _never_fail_to_encode()
-    # Both unwind the stack, which closes the library.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+def run(group: click.Group, arguments: list[str]) -> int:
     try:
         # Not `group.main`, which answers a closed pipe with the code for a contradiction.
-        with group.make_context("loregraph", sys.argv[1:]) as context:
+        with group.make_context("loregraph", arguments) as context:
             group.invoke(context)
     except click.exceptions.Exit as ending:
         return ending.exit_code
@@ -67,9 +61,3 @@ def _message(error: Exception) -> str:
         f"loregraph met a fault of its own: {error!r}. "
         "Run it again with LOREGRAPH_DEBUG=1 for details to report."
     )
-
-
-def _never_fail_to_encode() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")

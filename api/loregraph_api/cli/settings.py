@@ -32,7 +32,7 @@ def setting_options() -> list[click.Option]:
         switch = field.annotation is bool
         options.append(
             click.Option(
-                [f"{_flag(name)}/--no-{_flag(name)[2:]}" if switch else _flag(name)],
+                [f"{flag(name)}/--no-{flag(name)[2:]}" if switch else flag(name)],
                 # Values stay text: the model alone reads and checks them.
                 default=None,
                 envvar=variable(name),
@@ -54,11 +54,11 @@ def settings_from(given: dict[str, Any]) -> "Settings":
         return Settings.model_validate({k: v for k, v in given.items() if v is not None})
     except ValidationError as error:
         problem = error.errors()[0]
-        names = [f"{_flag(str(name))} ({variable(str(name))})" for name in problem["loc"][:1]]
+        names = [f"{flag(str(name))} ({variable(str(name))})" for name in problem["loc"][:1]]
         raise Failure(
             f"{''.join(names) or 'The settings'} cannot be used: {problem['msg']}."
         ) from None
 
 
-def _flag(setting: str) -> str:
+def flag(setting: str) -> str:
     return "--" + setting.replace("_", "-")
