@@ -37,10 +37,14 @@ class Excerpt:
 
 def _sentences(text: str) -> list[str]:
     found: list[str] = []
+    last = len(text.rstrip())
     for start, end in sentences(text):
         sentence = plain(text[start:end])
         if any(map(str.isalnum, sentence)):
             width = _LONGEST_SENTENCE_BYTES * len(sentence) // len(sentence.encode())
+            # A heading has no stop, and would run into the sentence after it.
+            if sentence[-1].isalnum() and end < last:
+                sentence += "."
             found += textwrap.wrap(sentence, width) if len(sentence) > width else [sentence]
     return found
 

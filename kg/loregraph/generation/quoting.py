@@ -19,6 +19,7 @@ _LOOK_ALIKES = (
 # Persian and Indic spelling needs these two. Other invisible characters can hide or reorder text.
 _JOINERS = "\u200c\u200d"
 _UNUSUAL = re.compile(r"[^A-Za-z0-9 .,]")
+_SIMPLE = re.compile(r"[\w ,'’/-]+(?:\.\w[\w ,]*)?")
 _MARKDOWN = re.compile(r"(?<!\S)#+(?= )|\*{2,}|={2,}|~{2,}")
 _TAG_COLON = re.compile(r"(?<=\w)[:：](?=[0-9a-f]{8})", re.IGNORECASE)
 
@@ -34,6 +35,12 @@ def quoted(text: str, longest: int = LONGEST_LABEL) -> str:
     # Links and widgets shrink as they are cleaned, so more is read than can be shown.
     shown = plain(text[: longest * 10])
     return f'"{shown[:longest].rstrip()}…"' if len(shown) > longest else f'"{shown}"'
+
+
+def aside(text: str) -> str:
+    """Words to stand between parentheses: bare, unless they could seem to end them."""
+    shown = quoted(text)
+    return shown[1:-1] if _SIMPLE.fullmatch(shown[1:-1]) else shown
 
 
 @lru_cache(maxsize=4096)

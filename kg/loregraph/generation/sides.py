@@ -10,6 +10,7 @@ from loregraph.lore.rulebook import Rulebook
 from loregraph.retrieval.cards import ClaimCard, Dispute, EntityCard
 from loregraph.retrieval.search.words import name_terms
 
+_ALONE = r"(?<![0-9a-z])(?<!\d[.,]){}(?![0-9a-z]|[.,]\d)"
 _ARTICLE = re.compile(r"\A(?:the|an?) ")
 
 
@@ -29,15 +30,24 @@ class Sides:
         self._sides = {_side(claim, entities, rulebook) for claim in dispute.sides}
         names = {name for side in self._sides for name in side.subjects | side.values}
         self._linker = Linker((name, name, True) for name in sorted(names))
+        # The linker passes over a name with no letter in it, such as a year.
+        self._numbers = {name for name in names if not any(map(str.isalpha, name))}
 
     def owes(self, answer: str, tags: set[str], strict: bool) -> bool:
         """Whether the answer needs this conflict's caveat, and has not given it."""
         if self.dispute.caveat.marker in tags:
             return False
-        named = {link.entity_ids[0] for link in self._linker.find(answer)}
+        named = self._named_in(answer)
         cites = bool(tags & citations_of(self.dispute))
         names = any(named & (side.values or side.subjects) for side in self._sides)
         return (strict or cites or names) and not self._gives_all(answer, named)
+
+    def _named_in(self, answer: str) -> set[str]:
+        links = self._linker.find(answer)
+        starts, ends = [0, *(link.end for link in links)], [*(link.start for link in links), None]
+        rest = fold(" ".join(answer[start:end] for start, end in zip(starts, ends, strict=True)))
+        numbers = {n for n in self._numbers if re.search(_ALONE.format(re.escape(n)), rest)}
+        return numbers | {link.entity_ids[0] for link in links}
 
     def _gives_all(self, answer: str, named: set[str]) -> bool:
         return len(self._sides) > 1 and all(self._gives(s, answer, named) for s in self._sides)

@@ -34,6 +34,8 @@ def untruths(remarks: Sequence[Remark], briefing: Briefing) -> Iterator[Noted]:
         found = list(_contradictions(remark))
         if is_asserted and not any(claim.truth_status == "CANON_TRUE" for claim in known):
             myths = [claim for claim in remark.repeats if _is_myth(claim, retrieved)]
+            # To state a myth also contradicts the record that it is one. That is one fault.
+            found = [f for f in found if not {myth.id for myth in myths} >= set(f.claim_ids)]
             found += [_myth_as_fact(remark, myth) for myth in myths]
         for finding in found:
             yield Noted(finding, sight.truth_blind or not seen.keys() >= set(finding.claim_ids))

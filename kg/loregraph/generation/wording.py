@@ -1,7 +1,8 @@
-"""Every word of a prompt. What an author wrote enters only through `quoted`."""
+"""Every word of a prompt. What an author wrote enters only through `quoting`."""
 
 from loregraph.generation.briefing import Card, citation
-from loregraph.generation.quoting import quoted
+from loregraph.generation.quoting import aside, quoted
+from loregraph.retrieval import caveats
 from loregraph.retrieval.cards import Caveat, ClaimCard, Dispute, EntityCard, PassageCard
 
 CANON = "Canon:"
@@ -21,7 +22,7 @@ _STANDINGS = {
 }
 _LONGEST_CLAIM = 400
 _MOST_ALIASES = 3
-_MOST_SIDES = 6
+_ASIDES = ("valid_from", "valid_until", "context", "attribution")
 
 
 def instruction(speaker: str | None, at: str | None) -> str:
@@ -43,11 +44,15 @@ def caveat_instruction(count: int) -> str:
 
 
 def caveat(dispute: Dispute) -> Caveat:
-    """A conflict's caveat, safe to put in a prompt. The order of its sides tells nothing."""
-    sides = sorted({_statement(side, attributed=True) for side in dispute.sides})
-    if len(sides) > _MOST_SIDES:
-        sides[_MOST_SIDES - 1 :] = [f"{len(sides) - _MOST_SIDES + 1} more"]
-    return dispute.caveat.but(text=f"The records conflict: {' versus '.join(sides)}.")
+    """Retrieval's caveat, made from sides whose words are safe to put in a prompt."""
+    sides = [
+        side.but(
+            text=quoted(side.text, _LONGEST_CLAIM)[1:-1],
+            **{name: aside(text) for name in _ASIDES if (text := getattr(side, name))},
+        )
+        for side in dispute.sides
+    ]
+    return caveats.caveat(dispute.caveat.conflict_id, sides)
 
 
 def caveat_line(caveat: Caveat) -> str:
@@ -102,7 +107,7 @@ def _document(card: PassageCard) -> str:
 
 def _entity(card: EntityCard) -> str:
     aliases = [f", also {quoted(alias)}" for alias in (card.aliases or ())[:_MOST_ALIASES]]
-    return f"{quoted(card.canonical_name)} (a {quoted(card.type)}{''.join(aliases)})"
+    return f"{quoted(card.canonical_name)} ({quoted(card.type)}{''.join(aliases)})"
 
 
 def _asides(asides: dict[str, str | None]) -> str:
