@@ -69,6 +69,11 @@ def test_bc_is_counted_as_in_iso_8601(text):
     assert read_date(text, EARTH).year == -43
 
 
+@pytest.mark.parametrize("text", ["1 032", "1\u202f032 AD", "1'032", "1032,0", "1.032,00"])
+def test_a_year_as_a_spreadsheet_formats_it(text):
+    assert read_date(text, EARTH) == read_date("1032", EARTH)
+
+
 def test_one_bc_is_followed_by_one_ad():
     assert read_date("1 BC", EARTH).last + 1 == read_date("1 AD", EARTH).first
 
@@ -92,7 +97,8 @@ def test_both_ends_of_a_range_share_an_era(text):
         ("the Long Night", "not a date", False),
         ("", "not a date", False),
         ("before", "not a date", False),
-        ("10.000 BC", "not a date", False),
+        ("10.000 BC", "write 10000 for the year", False),
+        ("1.032", "ambiguous", False),
         ("50-10 BC", "not a date", False),
         ("1032.5", "not a date", False),
         ("1032/03", "not a date", False),

@@ -64,6 +64,11 @@ def test_confidence():
     ]
 
 
+def test_a_number_is_no_name():
+    linker = Linker([("year", "212", True), ("legion", "Legion 8", True)])
+    assert [link.entity_ids for link in linker.find("Legion 8 lost 212 men.")] == [("legion",)]
+
+
 def test_no_names():
     assert Linker([]).find("Kib") == []
 

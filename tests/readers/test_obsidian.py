@@ -181,3 +181,16 @@ def test_a_comment_in_front_matter_is_secret_too():
     read = vault({"Al.md": note("summary: A king. %% A fraud. %%")})
     assert read.entities[0].summary == "A king."
     assert (read.documents[1].text, read.documents[1].secret) == ("A fraud.", True)
+
+
+def test_a_templates_sample_text_is_left_out_and_listed():
+    sample = (
+        "## Intro\nA script for the GM to read aloud.\n\n| Party | Mood |\n|-|-|\n| One | ? |\n"
+    )
+    notes = {f"Inn {number}.md": sample for number in range(50)}
+    read = vault(notes | {"Keep.md": f"{sample}| Two | glad |\n\n## Past\nIt burned."})
+    assert [document.text for document in read.documents] == [
+        "## Intro\n| Party | Mood |\n| Two | glad |\n\n## Past\nIt burned."
+    ]
+    assert any("read aloud.” is taken for a template's" in r.reason for r in read.skipped)
+    assert len(vault(dict(list(notes.items())[:49])).documents) == 49

@@ -20,7 +20,9 @@ def thellade(real_data):
 
 def test_the_royal_tree_claims_what_its_table_does(real_data):
     def value(claim):
-        return claim.object.key if isinstance(claim.object, Ref) else claim.object.strip(", ")
+        if isinstance(claim.object, Ref):
+            return claim.object.key or claim.object.name
+        return claim.object.strip(", ")
 
     def statements(read):
         return Counter(

@@ -1,5 +1,9 @@
 """A world's imports and exports."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from loregraph.canon.roster import Roster
 from loregraph.errors import Invalid
 from loregraph.exchange import readers
@@ -14,6 +18,18 @@ from loregraph.ledger.ledger import Ledger
 from loregraph.retrieval.retrieval import Retrieval
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Millions of objects that are all in use would be scanned for cycles again and again."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
+
+
 class Files:
     def __init__(self, ledger: Ledger, roster: Roster, retrieval: Retrieval) -> None:
         self._ledger = ledger
@@ -25,7 +41,7 @@ class Files:
         """Import a file, or what `pack` made of some paths, in one write: all or nothing."""
         ledger, options, tally = self._ledger, options or ImportOptions(), Tally()
         upload = Upload.unwrapped(data, filename)
-        with ledger.changing() as change:
+        with ledger.changing() as change, _collector_paused():
             reread = adopt_rulebook(change, upload, tally)
             change.report("Reading the file", 0, 0)
             reading = readers.Options(
@@ -40,6 +56,8 @@ class Files:
                     )
                 return copy_world(ledger, change.moment, rows[0], options.dry_run)
             report = import_rows(ledger, change, rows, reread, options, tally)
+            # Saving is when most memory is needed.
+            del rows
             if not options.dry_run:
                 ledger.commit(change)
             return report

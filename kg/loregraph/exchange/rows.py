@@ -64,6 +64,8 @@ class DocumentRow:
     """The entities that its author linked to, each of which has an `EntityRow`."""
     first_line: int | None = None
     """The file's line on which `text` starts, where their lines match from there on."""
+    document_id: str | None = None
+    """The document that it was exported from."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -34,7 +34,7 @@ class Cast:
         self.created: set[str] = set()
         self.entities: dict[str, Entity] = {}
         """Every living entity, as this import leaves it."""
-        for entity in change.every(Entity):
+        for entity in change.base.every(Entity):
             self._enter(entity)
         self._as_they_were = dict(self.entities)
 
@@ -112,14 +112,14 @@ class Cast:
             remedy = "Merge them if they are one."
             self._tally.warn(row, f"{taken}, so {ref.name} gets the key “{key}”. {remedy}")
             return self._by_key.get(key) or self._create(row, ref, key)
-        namesakes = [id for id in self._bearers(ref.name) if not self.entities[id].key]
+        namesakes = [id for id in self._fitting(ref) if not self.entities[id].key]
         if len(namesakes) == 1 == self._keys_by_name[text_key(ref.name)] and len(key) <= 1000:
             self.revise(namesakes[0], key=key)
             return namesakes[0]
         return self._create(row, ref, key)
 
     def _by_its_name(self, row: Naming, ref: Ref) -> str:
-        ids, here = self._bearers(ref.name), self._memories[row.file].present
+        ids, here = self._fitting(ref), self._memories[row.file].present
         if isinstance(row, EntityRow):
             # A row of its own is not another row's nickname.
             own = [
@@ -151,6 +151,18 @@ class Cast:
         self.created.add(entity.id)
         self._memories[row.file].made.add(entity.id)
         return entity.id
+
+    def _fitting(self, ref: Ref) -> list[str]:
+        """Those with its name, less any that its type rules out: a town is not its duke."""
+        ontology, ids = self._change.rulebook.ontology, self._bearers(ref.name)
+        if not ref.type or not ids:
+            return ids
+
+        def lineage(type: str) -> set[str]:
+            return ontology.classes.keys() & ontology.lineage(ontology.class_name(type))
+
+        excluded = {c for name in lineage(ref.type) for c in ontology.classes[name].disjoint_with}
+        return [id for id in ids if excluded.isdisjoint(lineage(self.entities[id].type))]
 
     def _bearers(self, name: str) -> list[str]:
         return [id for id in self._by_name.get(text_key(name), ()) if id in self.entities]

@@ -14,6 +14,7 @@ from loregraph.exchange.importing.memory import Fields, Memory, changes, given, 
 from loregraph.exchange.importing.report import Tally
 from loregraph.exchange.rows import DocumentRow
 from loregraph.ledger.change import Change
+from loregraph.ledger.view import View
 from loregraph.lore.document import (
     Chunking,
     DocumentDraft,
@@ -44,8 +45,18 @@ class _Narrowed(Linker):
         ]
 
 
-def document_id(row: DocumentRow) -> str:
-    return stable_id("document", row.file, row.key)
+def identify_documents(
+    view: View, rows: Sequence[DocumentRow], memories: Mapping[str, Memory]
+) -> dict[str, DocumentRow]:
+    """The rows by their documents' ids. A row of this world's own export keeps its document."""
+    exported = view.get(DocumentRecord, [row.document_id for row in rows if row.document_id])
+    by_id = {}
+    for row in rows:
+        own = exported.get(row.document_id or "")
+        id = own.id if own else stable_id("document", row.file, row.key)
+        by_id[id] = row
+        memories[row.file].present.add(id)
+    return by_id
 
 
 class DocumentImport:
@@ -57,21 +68,21 @@ class DocumentImport:
         self._memories = memories
         self._tally = tally
 
-    def take(self, rows: Sequence[DocumentRow]) -> None:
+    def take(self, rows: Mapping[str, DocumentRow]) -> None:
         change = self._change
-        stored = change.get(DocumentRecord, map(document_id, rows))
+        stored = change.get(DocumentRecord, rows)
         written: list[tuple[DocumentRow, list[Snippet]]] = []
-        for done, row in enumerate(rows):
+        for done, (id, row) in enumerate(rows.items()):
             change.report("Reading documents", done, len(rows))
             try:
-                written.append((row, self._store(row, stored.get(document_id(row)))))
+                written.append((row, self._store(id, row, stored.get(id))))
             except (Invalid, ValidationError) as error:
                 self._tally.skip(row, error)
         self._link(written)
 
-    def _store(self, row: DocumentRow, old: DocumentRecord | None) -> list[Snippet]:
+    def _store(self, id: str, row: DocumentRow, old: DocumentRecord | None) -> list[Snippet]:
         """Create or revise a document, and return its snippets if its text is new."""
-        change, id, memory = self._change, document_id(row), self._memories[row.file]
+        change, memory = self._change, self._memories[row.file]
         fields = given(title=row.title, text=row.text, mode=row.mode, kind=row.kind)
         fields |= given(author=row.author, in_world_date=row.in_world_date, secret=row.secret)
         fields |= given(provenance=dict(row.provenance) or None)
@@ -87,7 +98,8 @@ class DocumentImport:
             if old.gone:
                 index(change, document, row.text, Chunking())
             snippets = present(change, document) if "text" in changed else []
-            count = "documents_created" if old.gone else "documents_updated"
+            if document is not old:
+                count = "documents_created" if old.gone else "documents_updated"
         self._tally.counts[count] += 1
         memory.documents[id] = said(fields)
         return snippets
@@ -102,8 +114,9 @@ class DocumentImport:
     def _link(self, written: list[tuple[DocumentRow, list[Snippet]]]) -> None:
         change, cast = self._change, self._cast
         fresh = {snippet.id: snippet for _, snippets in written for snippet in snippets}
-        earlier = change.every(Snippet) if cast.created else []
-        earlier = [s for s in earlier if s.id not in fresh and not s.retired]
+        stored = [snippet.id for snippet in change.base.every(Snippet)] if cast.created else []
+        now = change.get(Snippet, (id for id in stored if id not in fresh)).values()
+        earlier = [snippet for snippet in now if not snippet.retired and not snippet.gone]
         if not fresh and not earlier:
             return
         change.report("Linking names", 0, len(fresh) + len(earlier))

@@ -59,6 +59,19 @@ class EntityImport:
         self._apply(ClaimRow)
         for id in self._cast.created - {self._cast.known(file, ref) for file, ref in public}:
             self._cast.revise(id, secret=True)
+        self._warn_of_hidden(entities, {key: row for key, row in named.items() if key in public})
+
+    def _warn_of_hidden(
+        self, entities: Sequence[EntityRow], public: Mapping[tuple[str, Ref], ClaimRow]
+    ) -> None:
+        """A file may not know that an entity is secret, which hides every claim that names it."""
+        told = {self._cast.known(row.file, row.ref) for row in entities if row.secret}
+        for (file, ref), row in public.items():
+            id = self._cast.known(file, ref)
+            if id and id not in told and (entity := self._cast.entities[id]).secret:
+                told.add(id)
+                reason = "is secret, so claims that name it are hidden. Edit it to make it public."
+                self._tally.warn(row, f"{entity.canonical_name} {reason}")
 
     def _refs(self, row: ClaimRow) -> Iterator[Ref]:
         refs = (row.subject, object_ref(row, self._ontology), row.claimed_by, *(row.known_by or ()))
@@ -93,7 +106,9 @@ class EntityImport:
             if not isinstance(row, first_named_by):
                 continue
             before = memory.entities.get(id)
-            if changed := changes(before or {}, fields, _DEFAULTS):
+            # An entity whose row has gone, and that claims still name, keeps its description.
+            defaults = _DEFAULTS if isinstance(row, EntityRow) else {}
+            if changed := changes(before or {}, fields, defaults):
                 if before is None and id not in memory.made:
                     changed = self._additions(row, id, changed)
                 for name in changed.keys() & _LISTS:
@@ -106,8 +121,8 @@ class EntityImport:
                     self._cast.revise(id, **given(secret=changed.get("secret")))
                     continue
                 self._cast.revise(id, **{name: getattr(patch, name) for name in changed})
-            if fields:
-                memory.entities[id] = said(fields)
+            if fields or before:
+                memory.entities[id] = said(fields) if defaults else (before or {}) | said(fields)
 
     def _additions(self, row: Naming, id: str, fields: Fields) -> Fields:
         """A file that first meets an entity fills its blanks, and overwrites nothing."""

@@ -56,8 +56,13 @@ def _fields(row: ClaimRow) -> Fields:
 
 
 def _statement(row: ClaimRow) -> tuple[str, ...]:
-    value = row.object if isinstance(row.object, Ref) else Ref(row.object or "")
-    return row.file, token(row.subject or Ref("")), predicate_key(row.predicate), token(value)
+    return row.file, _written(row.subject), predicate_key(row.predicate), _written(row.object)
+
+
+def _written(term: Ref | str | None) -> str:
+    ref = term if isinstance(term, Ref) else Ref(term or "")
+    # A vault's link gains its name as a key once the note is written, and still says the same.
+    return token(Ref(ref.name) if ref.key == ref.name else ref)
 
 
 def _number(statement: tuple[str, ...], entries: list[Entry], memory: Memory) -> None:

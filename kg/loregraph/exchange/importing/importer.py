@@ -11,7 +11,7 @@ from loregraph.exchange.importing import pruning
 from loregraph.exchange.importing.admission import admit_all
 from loregraph.exchange.importing.cast import Cast
 from loregraph.exchange.importing.claims import ClaimImport
-from loregraph.exchange.importing.documents import DocumentImport, document_id
+from loregraph.exchange.importing.documents import DocumentImport, identify_documents
 from loregraph.exchange.importing.entities import EntityImport
 from loregraph.exchange.importing.entries import Entry, identify
 from loregraph.exchange.importing.memory import Memory
@@ -44,9 +44,9 @@ def import_rows(
     # A file that could not be read has not been emptied, so nothing of it is pruned.
     files = dict.fromkeys(r.file for r in rows if not (isinstance(r, Remark) and r.skipped))
     memories = {file: Memory(change, file) for file in files}
-    documents = [row for row in rows if isinstance(row, DocumentRow)]
-    for document in documents:
-        memories[document.file].present.add(document_id(document))
+    documents = identify_documents(
+        change, [r for r in rows if isinstance(r, DocumentRow)], memories
+    )
     entries = identify(change, [row for row in rows if isinstance(row, ClaimRow)], memories)
     entries = [entry for entry in entries if _has_sound_bounds(change, entry, tally)]
 
@@ -102,7 +102,10 @@ def _gate(change: Change, claims: ClaimImport, reread: Sequence[ClaimRecord], ta
 
 def _conflicts(change: Change, claim_ids: set[str]) -> list[ImportConflict]:
     """Those that the import opens, and those in which the file's claims still stand."""
-    conflicts = change.find(ConflictRecord, LG.conflictStatus, [LG.open])
+    # Asking the change itself would have it index every claim that it holds.
+    stored = change.base.find(ConflictRecord, LG.conflictStatus, [LG.open])
+    latest = {conflict.id: conflict for conflict in stored + change.written(ConflictRecord)}
+    conflicts = [conflict for conflict in latest.values() if conflict.status == "open"]
     new = {conflict.id for conflict in conflicts if conflict.created_at == change.moment.time}
     ours = [c for c in conflicts if c.id in new or not claim_ids.isdisjoint(c.claim_ids)]
     return conflicts_as_reported(change, ours, new)

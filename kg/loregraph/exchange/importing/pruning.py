@@ -1,7 +1,6 @@
 """What has left a file since it was last imported: reported, or deleted on request."""
 
 from loregraph.canon import documents
-from loregraph.canon.presenting import claims_as_read
 from loregraph.exchange.importing.cast import Cast
 from loregraph.exchange.importing.memory import Memory
 from loregraph.exchange.importing.report import Tally
@@ -11,14 +10,18 @@ from loregraph.lore.belief import Belief
 from loregraph.lore.claim import ClaimRecord, Source
 from loregraph.lore.document import DocumentRecord, Mention
 from loregraph.lore.imported import ImportedFile
+from loregraph.lore.sentences import sentence
 from loregraph.store.terms import LG, PROV, RDF
 
 _LEFT = "has left the file, and is still in the world. Import with prune to delete it."
 
 
 def report_departed(change: Change, memory: Memory, tally: Tally) -> None:
-    for claim in claims_as_read(change, _departed_claims(change, memory)):
-        tally.warn(claim.source, f"“{claim.text}” {_LEFT}", "left_the_file")
+    claims = _departed_claims(change, memory)
+    entities = change.entities_in(claims)
+    for claim in claims:
+        text = sentence(claim, entities, change.rulebook.ontology)
+        tally.warn(claim.source, f"“{text}” {_LEFT}", "left_the_file")
     for document in _departed_documents(change, memory):
         where = Source(file=memory.name[:1000] or None)
         tally.warn(where, f"The document “{document.title}” {_LEFT}", "left_the_file")
@@ -46,7 +49,7 @@ def prune_entities(change: Change, cast: Cast, memory: Memory, tally: Tally) -> 
         for claim in change.referring(ClaimRecord, role, ids):
             ids -= {*claim.entity_ids, claim.claimed_by_entity_id}
     ids -= {belief.entity_id for belief in change.referring(Belief, LG.believer, ids)}
-    for other in change.every(ImportedFile):
+    for other in change.base.every(ImportedFile):
         if other.name != memory.name:
             ids -= set(other.cast.values())
     for mention in change.referring(Mention, LG.entity, ids):

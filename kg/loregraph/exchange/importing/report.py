@@ -6,13 +6,12 @@ from typing import Annotated, Protocol
 
 from pydantic import BeforeValidator, ValidationError
 
-from loregraph.canon.presenting import claims_as_read
 from loregraph.ledger.view import View
 from loregraph.lore.claim import ClaimRecord, Source, State
 from loregraph.lore.conflict import ConflictRecord
 from loregraph.lore.document import Mode
 from loregraph.lore.model import Id, Name, Value
-from loregraph.lore.sentences import qualifiers, with_asides
+from loregraph.lore.sentences import qualifiers, sentence, with_asides
 
 _LONGEST_REASON = 2000
 
@@ -126,12 +125,12 @@ def conflicts_as_reported(
     view: View, conflicts: Sequence[ConflictRecord], new_ids: set[str]
 ) -> list[ImportConflict]:
     records = view.get(ClaimRecord, {id for conflict in conflicts for id in conflict.claim_ids})
-    sides = {}
-    for claim in claims_as_read(view, list(records.values())):
+    entities, sides = view.entities_in(records.values()), {}
+    for claim in records.values():
         source = claim.source or Source()
         sides[claim.id] = Side(
             claim_id=claim.id,
-            text=with_asides(claim.text, qualifiers(claim)),
+            text=with_asides(sentence(claim, entities, view.rulebook.ontology), qualifiers(claim)),
             state=claim.state,
             file=source.file or "",
             place=source.place or "",

@@ -67,6 +67,8 @@ def _events(
         for predicate, value in zip(_EVENTS[tag], values, strict=True):
             if value and not is_placeholder(value) and value not in given[predicate][:20]:
                 claim = _claim(source, event, ref, predicate, value, records)
+                if predicate.endswith("place"):
+                    claim = replace(claim, object=Ref(value, type="Place"))
                 yield replace(claim, truth="DISPUTED") if given[predicate] else claim
                 given[predicate].append(value)
     if tag == "DEAT" and not given["died_in"]:

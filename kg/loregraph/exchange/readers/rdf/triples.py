@@ -58,6 +58,10 @@ def _place(node: str) -> str:
     return "a blank node" if node.startswith("_:") else f"<{node}>"
 
 
+def _stored_id(node: str) -> str | None:
+    return node.removeprefix(THING) if node.startswith(THING) else None
+
+
 def _object(nodes: Nodes, claim: str) -> Node:
     return next(iter(nodes.values(claim, RDF + "object")), Text("true", _BOOLEAN))
 
@@ -103,6 +107,7 @@ def _reified(source: Source, nodes: Nodes, node: str) -> Row:
     if state not in ("active", "staged"):
         return source.skipped(_place(node), f"The claim is {state}.")
     document = nodes.link(nodes.link(node, PROV + "wasDerivedFrom"), LG + "document")
+    truth = truth_named(local_name(nodes.link(node, LG + "truth")))
     prevalence = None
     with suppress(ValueError):
         prevalence = float(text("prevalence") or "")
@@ -113,7 +118,7 @@ def _reified(source: Source, nodes: Nodes, node: str) -> Row:
         nodes.term_name(nodes.link(node, RDF + "predicate")),
         _value(nodes, _object(nodes, node)),
         # To describe a statement is not to assert it.
-        truth_named(local_name(nodes.link(node, LG + "truth"))) or "UNKNOWN",
+        truth or "UNKNOWN",
         valid_from=text("validFrom"),
         valid_until=text("validUntil"),
         claimed_by=nodes.ref(nodes.link(node, PROV + "wasAttributedTo")),
@@ -123,7 +128,8 @@ def _reified(source: Source, nodes: Nodes, node: str) -> Row:
         notes=text("notes"),
         belief_prevalence=prevalence,
         gloss=text("gloss"),
-        claim_id=node.removeprefix(THING) if node.startswith(THING) else None,
+        # A player's export has no truth, and must not undo the world's.
+        claim_id=_stored_id(node) if truth else None,
     )
 
 
@@ -139,4 +145,5 @@ def _document(source: Source, nodes: Nodes, node: str) -> DocumentRow:
         author=nodes.text(node, DCTERMS + "creator"),
         in_world_date=nodes.text(node, LG + "inWorldDate"),
         secret=nodes.is_secret(node) or None,
+        document_id=_stored_id(node),
     )
