@@ -98,7 +98,7 @@ def assert_stored_is_derived(ledger):
     derived = {world: [], history: []}
     for (text,) in store.select(f"SELECT ?j {{ GRAPH {history} {{ ?r lg:record ?j }} }}"):
         record = decode(text)
-        own, plain = project(record, ledger.rulebook)
+        own, plain, _ = project(record, ledger.rulebook)
         derived[history if record.gone else world] += own + plain
 
     def triples(graph):

@@ -7,6 +7,7 @@ from loregraph.lore.claim import ClaimDraft, ClaimRecord
 from loregraph.lore.conflict import Violation
 from loregraph.lore.dates import NotADate, read_date
 from loregraph.lore.document import Snippet
+from loregraph.lore.model import Record
 from loregraph.lore.names import text_key
 from loregraph.lore.rulebook import Rulebook
 from loregraph.lore.statements import object_text_of
@@ -60,6 +61,8 @@ def check_revival(claim: ClaimRecord, rulebook: Rulebook) -> None:
 def with_references(view: View, claim: ClaimRecord) -> ClaimRecord:
     """The claim with merged entities replaced by their survivors. Each id must be known."""
     given = {name: id for name in _ENTITY_FIELDS if (id := getattr(claim, name))}
+    # Asked for together, so that a change reads them in one request and remembers them.
+    view.get(Record, [*given.values(), *filter(None, [claim.snippet_id])])
     entities = {name: view.entity(id) for name, id in given.items()}
     changes = {name: e.id for name, e in entities.items() if e.id != given[name]}
     if claim.snippet_id:

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from loregraph.ledger.graphs import CATALOGUE, Graphs
 from loregraph.ledger.kinds import decode
 from loregraph.ledger.ledger import Ledger
+from loregraph.ledger.view import View
 from loregraph.lore.calendar import Calendar
 from loregraph.lore.model import new_id
 from loregraph.lore.ontology import Ontology
@@ -12,12 +13,15 @@ from loregraph.lore.rulebook import Rulebook
 from loregraph.lore.world import (
     CALENDAR_ID,
     ONTOLOGY_ID,
+    SHAPES_ID,
     CalendarRecord,
     OntologyRecord,
+    ShapesRecord,
     WorldDraft,
     WorldInfo,
 )
 from loregraph.rules.owl import read_ontology, starter
+from loregraph.rules.own.plan import with_shapes
 from loregraph.store.interface import Store
 
 
@@ -31,6 +35,7 @@ def found(store: Store, draft: WorldDraft) -> Ledger:
         **vars(draft), id=id, world_id=id, created_at=now, updated_at=now, sequence=0
     )
     ledger = Ledger(store, unborn, rulebook, clock=0)
+    store.hold(ledger.graphs.world)
     with ledger.changing() as change:
         change.create(WorldInfo, id, **vars(draft))
         change.create(CalendarRecord, CALENDAR_ID, calendar=rulebook.calendar)
@@ -56,9 +61,16 @@ def resume(store: Store, info: WorldInfo) -> Ledger:
     ((clock,),) = store.select(f"SELECT ?t {{ GRAPH {CATALOGUE} {{ {world} lg:clock ?t }} }}")
     # Records can be read under any rulebook, and the world's own is among them.
     ledger = Ledger(store, info, Rulebook(Ontology(), Calendar()), int(clock))
-    ledger.rulebook = Rulebook(
-        read_ontology(ledger.one(OntologyRecord, ONTOLOGY_ID).turtle),
-        ledger.one(CalendarRecord, CALENDAR_ID).calendar,
-        frozenset(info.disabled_rules),
-    )
+    ledger.rulebook = rulebook_of(ledger)
     return ledger
+
+
+def rulebook_of(view: View) -> Rulebook:
+    """The rules that a world's records state."""
+    rulebook = Rulebook(
+        read_ontology(view.one(OntologyRecord, ONTOLOGY_ID).turtle),
+        view.one(CalendarRecord, CALENDAR_ID).calendar,
+        frozenset(view.info.disabled_rules),
+    )
+    shapes = view.get(ShapesRecord, [SHAPES_ID]).get(SHAPES_ID)
+    return with_shapes(rulebook, shapes.turtle) if shapes else rulebook

@@ -7,7 +7,7 @@ from loregraph.errors import Invalid
 from loregraph.ledger.change import Change
 from loregraph.ledger.view import View
 from loregraph.lore.claim import ClaimRecord
-from loregraph.lore.conflict import ConflictRecord, Contradiction, Violation
+from loregraph.lore.conflict import ConflictRecord, Contradiction, Gap, Violation
 from loregraph.rules import gate
 from loregraph.rules.judge import judge
 from loregraph.store.terms import LG
@@ -17,11 +17,11 @@ def live_conflicts(view: View, claim_ids: Iterable[str]) -> list[ConflictRecord]
     return [c for c in view.referring(ConflictRecord, LG.involves, claim_ids) if c.live]
 
 
-def open_conflicts(change: Change, violations: Sequence[Violation]) -> list[ConflictRecord]:
-    """Open a conflict for each violation that has none."""
+def open_conflicts(change: Change, violations: Sequence[Violation | Gap]) -> list[ConflictRecord]:
+    """Open a conflict for each violation that has none. A gap has no claims, so it gets none."""
     opened = []
     for violation in violations:
-        if not _has_conflict(change, violation):
+        if isinstance(violation, Violation) and not _has_conflict(change, violation):
             fields = violation.model_dump(exclude={"remedy"})
             opened.append(change.create(ConflictRecord, **fields))
     return opened

@@ -1,7 +1,7 @@
 """A change in the making: records laid over a view, to be stored together or not at all."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -10,11 +10,13 @@ from loregraph.ledger.view import Having, Link, View
 from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.model import R, Record, new_id
 from loregraph.lore.rulebook import Rulebook
-from loregraph.lore.statements import statements
+from loregraph.lore.statements import Statement
 from loregraph.lore.world import WorldInfo
 from loregraph.store.terms import Term
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+Index = defaultdict[Term, list[str]]
 
 
 class Moment:
@@ -32,14 +34,16 @@ class Change(View):
         self.info = base.info
         self.rulebook = base.rulebook
         self.records: dict[str, Record] = {}
-        self._created: set[str] = set()
+        self.created: set[str] = set()
+        """The ids of the records that did not exist before it."""
         self._read: dict[str, Record] = {}
         self._forget_derived()
 
     def _forget_derived(self) -> None:
         self._projections: dict[str, Projection] = {}
         # Both are built on first use, and may list what is no longer so: readers check.
-        self._indexes: dict[Term, defaultdict[Term, list[str]]] = {}
+        self._indexes: dict[Term, Index] = {}
+        self._unindexed: list[Record] = []
         self._links: dict[str, tuple[defaultdict[str, set[str]], set[str]]] = {}
 
     # Writing
@@ -55,7 +59,7 @@ class Change(View):
             sequence=self.moment.last_sequence,
             **fields,
         )
-        self._created.add(record.id)
+        self.created.add(record.id)
         return record
 
     def create(self, kind: type[R], id: str | None = None, /, **fields: Any) -> R:
@@ -74,8 +78,8 @@ class Change(View):
         self._projections.pop(record.id, None)
         if isinstance(record, WorldInfo):
             self.info = record
-        for predicate, index in self._indexes.items():
-            self._index(record, predicate, index)
+        if self._indexes:
+            self._unindexed.append(record)
         if self._links:
             self._note_links([record], self._links.keys())
 
@@ -91,7 +95,7 @@ class Change(View):
     def keep(self, branch: "Change") -> None:
         if branch.rulebook is not self.rulebook:
             self.adopt(branch.rulebook)
-        self._created |= branch._created
+        self.created |= branch.created
         for record in branch.records.values():
             self.touch(record)
         self._projections.update(branch._projections)
@@ -103,7 +107,7 @@ class Change(View):
 
     def before(self, records: Iterable[R]) -> dict[str, R]:
         """These records as they were under this change, for those that existed."""
-        old = [record for record in records if record.id not in self._created]
+        old = [record for record in records if record.id not in self.created]
         stored = self._from_base(Record, [record.id for record in old])
         return {r.id: was for r in old if isinstance(was := stored.get(r.id), type(r))}
 
@@ -113,6 +117,11 @@ class Change(View):
         return self._projections[id]
 
     # Reading
+
+    def statements(self, claim: ClaimRecord) -> list[Statement]:
+        if self.records.get(claim.id) is claim:
+            return self.projection(claim.id).statements
+        return super().statements(claim)
 
     def get(self, kind: type[R], ids: Iterable[str]) -> dict[str, R]:
         ids = list(ids)
@@ -126,11 +135,10 @@ class Change(View):
         found = {record.id: record for record in stored if record.id not in self.records}
         found |= {id: record for id, record in self.get(Record, ids).items() if not record.gone}
         for predicate, wanted in having.items():
-            if predicate not in self._indexes:
-                index = self._indexes[predicate] = defaultdict(list)
-                for record in self.records.values():
-                    self._index(record, predicate, index)
-            for id in {id for value in wanted for id in self._indexes[predicate].get(value, ())}:
+            if not wanted:
+                continue
+            index = self._index(predicate)
+            for id in {id for value in wanted for id in index.get(value, ())}:
                 if not wanted.isdisjoint(self._values(self.records[id], predicate)):
                     found[id] = self.records[id]
         return list(found.values())
@@ -160,17 +168,28 @@ class Change(View):
         self.base.report(stage, done, total)
 
     def _from_base(self, kind: type[R], ids: list[str]) -> dict[str, R]:
-        if unread := [id for id in ids if id not in self._read and id not in self._created]:
+        if unread := [id for id in ids if id not in self._read and id not in self.created]:
             self._read.update(self.base.get(Record, unread))
         return {id: record for id in ids if isinstance(record := self._read.get(id), kind)}
 
-    def _values(self, record: Record, predicate: Term) -> Iterator[Term]:
-        if not record.gone:
-            yield from [o for _, p, o in self.projection(record.id).own if p == predicate]
+    def _values(self, record: Record, predicate: Term) -> list[Term]:
+        own = () if record.gone else self.projection(record.id).own
+        return [o for _, p, o in own if p == predicate]
 
-    def _index(self, record: Record, predicate: Term, index: defaultdict[Term, list[str]]) -> None:
-        for value in self._values(record, predicate):
-            index[value].append(record.id)
+    def _index(self, predicate: Term) -> Index:
+        """The ids of this change's records, by their values for a property."""
+        self._enter(self._unindexed, self._indexes)
+        self._unindexed = []
+        if predicate not in self._indexes:
+            self._indexes[predicate] = defaultdict(list)
+            self._enter(self.records.values(), {predicate: self._indexes[predicate]})
+        return self._indexes[predicate]
+
+    def _enter(self, records: Iterable[Record], indexes: dict[Term, Index]) -> None:
+        for record in records:
+            for _, predicate, value in self.projection(record.id).own:
+                if predicate in indexes:
+                    indexes[predicate][value].append(record.id)
 
     def _own_links(self, predicate: str) -> tuple[defaultdict[str, set[str]], set[str]]:
         if predicate not in self._links:
@@ -181,7 +200,7 @@ class Change(View):
     def _note_links(self, records: Iterable[Record], predicates: Collection[str]) -> None:
         for record in records:
             if isinstance(record, ClaimRecord) and record.object_entity_id:
-                for s in statements(record, self.rulebook):
+                for s in self.statements(record):
                     if s.holds and s.object_id and s.predicate.name in predicates:
                         onward, targets = self._links[s.predicate.name]
                         onward[s.subject].add(s.object_id)

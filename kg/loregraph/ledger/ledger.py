@@ -157,8 +157,6 @@ class Ledger(View):
 
     def write(self, edits: Sequence[Edit]) -> None:
         try:
-            if self.clock == 0:
-                self.store.hold(self.graphs.world)
             self.store.write(self.graphs.world, edits)
         except (Unavailable, Refused):
             self.in_doubt = True

@@ -1,7 +1,7 @@
 """The RDF by which each record is known to SPARQL."""
 
 from collections.abc import Iterator
-from functools import singledispatch
+from functools import lru_cache, singledispatch
 from typing import NamedTuple
 
 from loregraph.ledger.kinds import KIND_NAMES
@@ -34,6 +34,8 @@ from loregraph.store.terms import (
 
 Properties = Iterator[tuple[Term, Term | None]]
 TRUE = literal(True)
+# Times and shares recur all through a large write.
+_common = lru_cache(maxsize=64, typed=True)(literal)
 
 
 class Projection(NamedTuple):
@@ -41,6 +43,7 @@ class Projection(NamedTuple):
     """The triples that this record alone gives rise to."""
     plain: list[Triple]
     """Canon as plain triples. Several claims can give rise to the same one."""
+    statements: list[Statement]
 
 
 def project(record: Record, rulebook: Rulebook) -> Projection:
@@ -48,20 +51,20 @@ def project(record: Record, rulebook: Rulebook) -> Projection:
     own = [
         (node, RDF.type, LG[KIND_NAMES[type(record)]]),
         (node, LG.sequence, literal(record.sequence)),
-        (node, DCTERMS.created, literal(record.created_at)),
-        (node, DCTERMS.modified, literal(record.updated_at)),
+        (node, DCTERMS.created, _common(record.created_at)),
+        (node, DCTERMS.modified, _common(record.updated_at)),
         *[(node, name, value) for name, value in _properties(record, rulebook) if value],
     ]
     plain: list[Triple] = []
-    if isinstance(record, ClaimRecord):
-        for statement in statements(record, rulebook):
-            own += [(node, LG.ruleKey, literal(key.digest)) for key in statement.keys(rulebook)]
-            plain += plain_triples(statement)
-    elif isinstance(record, Manuscript) and not record.gone:
+    said = statements(record, rulebook) if isinstance(record, ClaimRecord) else []
+    for statement in said:
+        own += [(node, LG.ruleKey, literal(key.digest)) for key in statement.keys(rulebook)]
+        plain += plain_triples(statement)
+    if isinstance(record, Manuscript) and not record.gone:
         own.append((thing(record.document_id), LG.text, literal(record.text)))
     elif isinstance(record, OntologyRecord):
         own += ontology_triples(rulebook.ontology)
-    return Projection(own, plain)
+    return Projection(own, plain, said)
 
 
 def plain_triples(statement: Statement) -> list[Triple]:
@@ -157,7 +160,7 @@ def _claim(claim: ClaimRecord, rulebook: Rulebook) -> Properties:
     yield LG.state, LG[claim.state]
     yield PROV.wasDerivedFrom, _thing(claim.snippet_id)
     yield PROV.wasAttributedTo, _thing(claim.claimed_by_entity_id)
-    yield LG.prevalence, literal(claim.belief_prevalence)
+    yield LG.prevalence, _common(claim.belief_prevalence)
     yield LG.notes, _literal(claim.notes)
     yield LG.context, _literal(claim.context)
     yield LG.secret, _flag(claim.secret)
@@ -175,7 +178,7 @@ def _claim(claim: ClaimRecord, rulebook: Rulebook) -> Properties:
         (claim.valid_until, LG.validUntil, LG.untilDay, LG.untilYear),
     ):
         yield as_typed, _literal(typed)
-        if (date := rulebook.date(typed)) and not date.vague:
+        if typed and (date := rulebook.date(typed)) and not date.vague:
             yield as_day, literal(date.first)
             yield as_year, literal(date.year)
 

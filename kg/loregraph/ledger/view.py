@@ -5,10 +5,11 @@ from collections.abc import Collection, Iterable, Mapping, Set
 
 from loregraph.errors import NotFound
 from loregraph.ledger.kinds import KIND_NAMES
-from loregraph.lore.claim import ClaimDraft
+from loregraph.lore.claim import ClaimDraft, ClaimRecord
 from loregraph.lore.entity import Entity
 from loregraph.lore.model import R, Record
 from loregraph.lore.rulebook import Rulebook
+from loregraph.lore.statements import Statement, statements
 from loregraph.lore.world import WorldInfo
 from loregraph.store.terms import LG, RDF, Term, thing
 
@@ -46,6 +47,9 @@ class View(ABC):
     def find(self, kind: type[R], predicate: Term, objects: Iterable[Term]) -> list[R]:
         """The living records that have one of these values for a property, oldest first."""
         return oldest_first(kind, self.gather({predicate: set(objects)}))
+
+    def statements(self, claim: ClaimRecord) -> list[Statement]:
+        return statements(claim, self.rulebook)
 
     def one(self, kind: type[R], id: str) -> R:
         """The living record with this id."""

@@ -130,7 +130,17 @@ class ConflictsDetected(Value):
     conflicts: list[Conflict]
 
 
+class Gap(Value):
+    """Something that a world's own shape asks of an entity, and that no claim gives."""
+
+    rule: str
+    contradiction_reason: str
+    entity_id: Id
+    claim_id: None = None
+    conflicting_claim_ids: tuple[Id, ...] = ()
+
+
 class Audit(Value):
     conforms: bool
-    violations: list[Violation]
-    warnings: list[Violation]
+    violations: list[Violation | Gap]
+    warnings: list[Violation | Gap]

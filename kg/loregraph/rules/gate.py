@@ -8,6 +8,7 @@ from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.conflict import Audit, Clash, ConflictRecord, Violation
 from loregraph.lore.entity import Entity
 from loregraph.rules.judge import Excuse, Verdict, judge
+from loregraph.rules.own.verdicts import own_gaps
 from loregraph.store.terms import LG, RDF
 
 
@@ -33,6 +34,7 @@ def introduced(
     return judge(
         change,
         claims.values(),
+        fresh=change.created,
         admitting=admitting,
         excused=lambda v: excused(v) or waived(change, v) or bool(standing(change.base, v)),
     )
@@ -43,9 +45,10 @@ def audit(view: View) -> Audit:
     view.report("Reading claims", 0, 0)
     claims = view.find(ClaimRecord, LG.state, [LG.active])
     verdict = judge(view, claims, among=claims, excused=lambda violation: waived(view, violation))
-    return Audit(
-        conforms=not verdict.violations, violations=verdict.violations, warnings=verdict.warnings
-    )
+    gaps = list(own_gaps(view, claims)) if view.rulebook.shapes else []
+    violations = [*verdict.violations, *(gap for gap, is_warning in gaps if not is_warning)]
+    warnings = [*verdict.warnings, *(gap for gap, is_warning in gaps if is_warning)]
+    return Audit(conforms=not violations, violations=violations, warnings=warnings)
 
 
 def reinterpreted(change: Change) -> list[ClaimRecord]:

@@ -1,7 +1,7 @@
 """Which rules some claims break: their neighbourhood, then the shapes, then the words."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, field
 from itertools import chain
 
@@ -37,15 +37,16 @@ def judge(
     claims: Collection[ClaimRecord],
     *,
     among: Iterable[ClaimRecord] | None = None,
+    fresh: Set[str] = frozenset(),
     admitting: Collection[str] = (),
     excused: Excuse = lambda violation: False,
 ) -> Verdict:
     """The violations that involve any of these claims, taken as given and not as stored.
 
     They are judged against the view's canon, or against `among` alone. Rules of admission apply
-    only to the claims whose ids are in `admitting`.
+    only to the claims whose ids are in `admitting`. All that is said of `fresh` entities is here.
     """
-    neighbourhood = Neighbourhood(view, among)
+    neighbourhood = Neighbourhood(view, among, fresh)
     found = _by_the_rules(view, neighbourhood, claims, admitting, excused)
     if view.rulebook.shapes:
         found = chain(found, own_violations(view, neighbourhood, claims))

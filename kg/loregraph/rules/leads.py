@@ -22,7 +22,7 @@ class Lead(NamedTuple):
 def leads(s: Statement, entities: Mapping[str, Entity], ontology: Ontology) -> Iterator[Lead]:
     """The shapes that could fire with this statement as their focus."""
     p, other = s.predicate, s.object_id
-    yield Lead("true_and_false", ([s.fact._replace(holds=not s.holds)],))
+    yield Lead("true_and_false", ([Key(s.subject, p.name, s.value, not s.holds)],))
     if p.name not in ontology.predicates:
         return
     own_slot = ([Key(s.subject, p.name, ANY)],)

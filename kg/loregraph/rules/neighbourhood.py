@@ -8,7 +8,7 @@ from loregraph.ledger.view import View, oldest_first
 from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.entity import Entity
 from loregraph.lore.names import text_key
-from loregraph.lore.statements import ENTITY, TEXT, Key, Statement, statements
+from loregraph.lore.statements import ENTITY, TEXT, Key, Statement
 from loregraph.rules.cycles import on_loops
 from loregraph.rules.leads import Lead, date_leads, leads, witness_leads
 from loregraph.store.terms import LG, RDF, literal, thing
@@ -23,14 +23,21 @@ class Suspect(NamedTuple):
 
 
 class Neighbourhood:
-    def __init__(self, view: View, among: Iterable[ClaimRecord] | None = None) -> None:
-        """With `among`, those claims are all there are, and the view supplies only entities."""
+    def __init__(
+        self, view: View, among: Iterable[ClaimRecord] | None = None, fresh: Set[str] = frozenset()
+    ) -> None:
+        """With `among`, those claims are all there are, and the view supplies only entities.
+
+        Nor is the view asked about `fresh` entities, whose every claim is among those judged.
+        """
+        self._fresh = fresh
         self._view = view
         self._ontology = view.rulebook.ontology
         self.sealed = among is not None
         self._statements: dict[str, list[Statement]] = {}
         self._by_key: defaultdict[Key, list[Statement]] = defaultdict(list)
         self._by_subject: defaultdict[str, list[Statement]] = defaultdict(list)
+        self._slots: set[tuple[str, str, bool]] = set()
         self._fetched_whole: set[str] = set()
         self._fetched: set[Key] = set()
         self._named: dict[str, set[str]] = {}
@@ -44,16 +51,19 @@ class Neighbourhood:
         cases = [(s, lead) for s in own for lead in leads(s, entities, self._ontology)]
         witnessed = []
         if len(claims) < len(self._statements) or not self.sealed:
-            witnessed = [lead for s in own for lead in witness_leads(s, self._ontology)]
+            known = (s for s in own if s.subject not in self._fresh)
+            witnessed = [lead for s in known for lead in witness_leads(s, self._ontology)]
         self._fetch([*_keys(cases), *(key for _, key in witnessed)])
         cases += self._cases_witnessed(witnessed, set(own))
         found = []
         for s, lead in cases:
-            parties = [
-                [o for key in keys for o in self._alike(key) if o is not s] for keys in lead.parties
-            ]
-            if all(parties):
-                found.append(Suspect(lead.shape, s, [o for party in parties for o in party]))
+            company: list[Statement] = []
+            for keys in lead.parties:
+                if not (party := [o for key in keys for o in self._alike(key) if o is not s]):
+                    break
+                company += party
+            else:
+                found.append(Suspect(lead.shape, s, company))
         return found + list(self._loops(own))
 
     def at(self, key: Key) -> list[Statement]:
@@ -117,12 +127,13 @@ class Neighbourhood:
         rulebook, added = self._view.rulebook, []
         for claim in claims:
             if claim.id not in self._statements:
-                certain = [s for s in statements(claim, rulebook) if s.span]
+                certain = [s for s in self._view.statements(claim) if s.span]
                 self._statements[claim.id] = certain
                 for s in certain:
                     self._by_subject[s.subject].append(s)
                     for key in s.keys(rulebook):
                         self._by_key[key].append(s)
+                        self._slots.add((key.subject, key.predicate, key.holds))
             added += self._statements[claim.id]
         return added
 
@@ -136,8 +147,8 @@ class Neighbourhood:
         """Learn the claims at these keys and the entities that their texts name, in one request."""
         texts = {key.value[1:] for key in keys if key.value[:1] == TEXT} - self._named.keys()
         self._named |= {text: set() for text in texts}
-        wanted = set() if self.sealed else {form for key in keys for form in self._forms(key)}
-        wanted -= self._fetched
+        unknown = () if self.sealed else (key for key in keys if key.subject not in self._fresh)
+        wanted = {form for key in unknown for form in self._forms(key)} - self._fetched
         self._fetched |= wanted
         unmet = entity_ids - self._entities.keys()
         if not (texts or wanted or unmet):
@@ -156,6 +167,8 @@ class Neighbourhood:
             self._fetch(keys)
 
     def _alike(self, key: Key) -> list[Statement]:
+        if (key.subject, key.predicate, key.holds) not in self._slots:
+            return []
         return [s for form in self._forms(key) for s in self._by_key.get(form, ())]
 
     def _forms(self, key: Key) -> list[Key]:

@@ -15,6 +15,8 @@ from loregraph.store.terms import LG, LORE, OWL, RDF, Term, Triple, literal, ntr
 
 STATEMENT = "urn:loregraph:statement:"
 _TRUE = literal(True)
+_quoted = lru_cache(maxsize=256)(quote)
+_common = lru_cache(maxsize=256, typed=True)(literal)
 
 
 def iri(s: Statement) -> str:
@@ -57,11 +59,11 @@ def _properties(s: Statement, rulebook: Rulebook) -> Iterator[tuple[Term, Term]]
     yield LG.about, thing(s.subject)
     yield LG.says, LORE[s.predicate.name]
     yield LG.value, _value(s)
-    yield LG.holds, literal(s.holds)
+    yield LG.holds, _common(s.holds)
     yield LG.slot, _slot(s.subject, s.predicate)
-    yield LG["from"], literal(s.span.start)
-    yield LG.until, literal(s.span.end)
-    yield LG.context, literal(s.context or "")
+    yield LG["from"], _common(s.span.start)
+    yield LG.until, _common(s.span.end)
+    yield LG.context, _common(s.context or "")
     if s.holds and s.object_id:
         yield LG.next, _slot(s.object_id, s.predicate)
     if s.span.end == DOOM:
@@ -84,4 +86,4 @@ def _value(s: Statement) -> Term:
 
 
 def _slot(subject: str, predicate: Predicate) -> Term:
-    return Term(f"<urn:loregraph:slot:{subject}/{quote(predicate.name, safe='')}>")
+    return Term(f"<urn:loregraph:slot:{subject}/{_quoted(predicate.name)}>")

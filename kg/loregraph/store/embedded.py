@@ -3,7 +3,9 @@
 import shutil
 import threading
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import cast
 
@@ -18,6 +20,8 @@ from loregraph.store.terms import PREFIXES, Term
 
 # From here on Oxigraph's bulk loader is faster than one transaction, and needs less memory.
 BULK_TRIPLES = 50_000
+# The loader holds a whole file in memory, and keeps one core busy.
+_TRIPLES_PER_FILE = 250_000
 
 
 class FolderInUse(Unavailable):
@@ -87,7 +91,9 @@ class EmbeddedStore:
         """A bulk load is not atomic, so the whole write goes to disk first and can be redone."""
         self._journal.mkdir(exist_ok=True)
         try:
-            write_whole(self._journal / "add.nq", _quads(edits))
+            quads = _quads(edits)
+            for part in range(-(-sum(len(edit.add) for edit in edits) // _TRIPLES_PER_FILE)):
+                write_whole(self._journal / f"{part}.nq", islice(quads, _TRIPLES_PER_FILE))
             # This file comes last: its presence says that the write has happened.
             write_whole(self._journal / "remove.ru", [";".join(updates.removals(edits))])
         except OSError:
@@ -100,7 +106,9 @@ class EmbeddedStore:
         removals = self._journal / "remove.ru"
         if removals.exists():
             database.update(removals.read_text(encoding="utf-8"))
-            database.bulk_load(path=self._journal / "add.nq", lenient=True)
+            with ThreadPoolExecutor(max_workers=2) as loaders:
+                parts = sorted(self._journal.glob("*.nq"))
+                list(loaders.map(lambda part: database.bulk_load(path=part, lenient=True), parts))
             database.flush()
             removals.unlink()
         shutil.rmtree(self._journal)

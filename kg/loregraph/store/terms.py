@@ -1,10 +1,10 @@
 """RDF terms in N-Triples syntax: the only way that a user's value enters a query."""
 
-import json
 import re
 from collections.abc import Iterable
 from datetime import datetime
 from functools import lru_cache
+from json.encoder import encode_basestring
 from typing import NewType
 from urllib.parse import quote
 
@@ -27,7 +27,6 @@ THING = "urn:uuid:"
 
 # Everything but ASCII word characters and the letters that RFC 3987 allows in an IRI.
 _UNSAFE = re.compile(r"[^\w\-\u00a1-\ud7ff\uf900-\ufdcf\U00020000-\U0002fffd]", re.ASCII)
-_encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def _escape(name: str) -> str:
@@ -58,6 +57,7 @@ RDF, RDFS, OWL, XSD = Namespace("rdf"), Namespace("rdfs"), Namespace("owl"), Nam
 SKOS, PROV, DCTERMS = Namespace("skos"), Namespace("prov"), Namespace("dcterms")
 
 
+@lru_cache(maxsize=4096)
 def thing(id: str) -> Term:
     """The IRI of a stored thing."""
     return Term(f"<{THING}{_escape(id)}>")
@@ -73,8 +73,8 @@ def literal(value: str | bool | int | float | datetime) -> Term:
     if isinstance(value, str):
         # JSON's escapes are all valid in SPARQL. A parser may expand \u before it finds the
         # string's end, so a backslash that the user typed is never followed by a bare u.
-        text = _encode(value).replace("\\\\u", "\\\\\\u0075").replace("\\\\U", "\\\\\\u0055")
-        return Term(text)
+        text = encode_basestring(value)
+        return Term(text.replace("\\\\u", "\\\\\\u0075").replace("\\\\U", "\\\\\\u0055"))
     if isinstance(value, bool):
         return Term(f'"{"true" if value else "false"}"^^{XSD.boolean}')
     if isinstance(value, int):

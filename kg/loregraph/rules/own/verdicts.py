@@ -8,9 +8,8 @@ from rdflib.term import Node
 
 from loregraph.ledger.view import View
 from loregraph.lore.claim import ClaimRecord
-from loregraph.lore.conflict import Violation
+from loregraph.lore.conflict import Gap, Violation
 from loregraph.lore.entity import Entity
-from loregraph.lore.gaps import Gap
 from loregraph.rules.neighbourhood import Neighbourhood
 from loregraph.rules.own.judging import OwnShapes, Result
 from loregraph.rules.wording import Wording
