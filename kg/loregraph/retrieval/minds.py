@@ -11,6 +11,7 @@ from loregraph.retrieval.following import Follower, Revised
 from loregraph.retrieval.gists import Gist, Gists
 from loregraph.retrieval.names import Names
 from loregraph.retrieval.outlook import Outlook
+from loregraph.retrieval.register import Register
 from loregraph.retrieval.secrets import Secrets
 
 _DAYS_KEPT, _OUTLOOKS_KEPT = 8, 256
@@ -19,9 +20,12 @@ V = TypeVar("V")
 
 
 class Minds(Follower):
+    """It also holds the rest of what readers share. Each part is loaded when first needed."""
+
     def __init__(self, ledger: Ledger) -> None:
         super().__init__(ledger)
         self.names = Names(ledger)
+        self.register = Register(ledger)
         self.secrets = Secrets(ledger, self.names)
 
     def outlook(self, character: str, day: int | None) -> Outlook:

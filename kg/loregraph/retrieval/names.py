@@ -1,6 +1,6 @@
 """Which entities a question names."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from loregraph.lore.entity import Entity
 from loregraph.lore.linking import Link, Linker, fold
@@ -23,11 +23,11 @@ class Names(Follower):
         bearers = sorted(b for b in met if known(b[0]) and (aliases or b[2]))
         return Linker(bearers).find(text) if bearers else []
 
-    def entity(self, id: str) -> Entity:
-        """As `Ledger.entity`, but with no query for one that has not been merged."""
+    def entities(self, ids: Iterable[str]) -> dict[str, Entity]:
+        """Those of these ids that are living entities."""
         with self._lock:
             self.catch_up()
-            return self._entities.get(id) or self._ledger.entity(id)
+            return {id: self._entities[id] for id in ids if id in self._entities}
 
     def containing(self, linker: Linker) -> set[Bearer]:
         """The names in which a linker finds something."""

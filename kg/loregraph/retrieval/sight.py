@@ -37,7 +37,8 @@ class Sight:
         at = at or (ledger.info.now if as_entity_id else None)
         self.day = ledger.rulebook.day(at, "at") if at else None
         if as_entity_id:
-            character = minds.names.entity(as_entity_id)
+            living = minds.names.entities([as_entity_id])
+            character = living.get(as_entity_id) or ledger.entity(as_entity_id)
             if character.secret and audience != "author":
                 raise missing(Entity, as_entity_id)
             self.character_id, self._clearance = character.id, Clearance.CHARACTER
@@ -86,7 +87,7 @@ class Sight:
 
     def read(self, ids: Collection[str]) -> Redaction:
         """Fetch some records of any kinds at once, to make their cards from."""
-        dossier = Dossier(self._ledger, ids)
+        dossier = Dossier(self._ledger, self._minds, ids)
         ontology = self._ledger.rulebook.ontology
         return Redaction(dossier, self._clearance, self._allowed(), self._holds, ontology)
 

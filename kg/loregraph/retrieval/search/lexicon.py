@@ -88,9 +88,7 @@ class WordSearch:
         total = int(np.count_nonzero(admitted))
         self._usual_length = max(1, self._table.total_length(admitted, where.private)) / total
         self._boosts = bonuses(about, total)
-        self._bonus = np.zeros(len(admitted))
-        for choices in self._boosts:
-            self._bonus += np.maximum.reduce([self._table.about(ids) * by for by, ids in choices])
+        self._due = [[(by, self._table.about(ids)) for by, ids in each] for each in self._boosts]
 
         # Tantivy knows no sets of ids. So the admitted entries are read through, or else the
         # withheld ones are, to take them out of its counts: whichever are fewer.
@@ -124,15 +122,21 @@ class WordSearch:
                 return committed
             rows = np.concatenate([rows, committed])
             found = self._occurrences(rows)
-        scores = found.bm25(self._weights, self._usual_length) + self._bonus[rows]
+        scores = found.bm25(self._weights, self._usual_length) + self._bonus(rows)
         return rows[self._table.best(rows, scores, count, self._where.ranked)]
 
     def scores(self, rows: Rows) -> Scores:
         """Each row's full score: about 1 if it has all the words, and 0 if nothing matches."""
         found, weights = self._occurrences(rows), self._weights
         closeness = found.window(weights) + found.pairs(weights)
-        total = found.bm25(weights, self._usual_length) + closeness + self._bonus[rows]
+        total = found.bm25(weights, self._usual_length) + closeness + self._bonus(rows)
         return total / self._full_marks
+
+    def _bonus(self, rows: Rows) -> Scores:
+        bonus = np.zeros(len(rows))
+        for choices in self._due:
+            bonus += np.maximum.reduce([by * about[rows] for by, about in choices])
+        return bonus
 
     def _committed_frequencies(self, withheld: Mask) -> list[int]:
         stale, where = self._lexicon.stale, self._where

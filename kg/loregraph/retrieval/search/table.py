@@ -19,6 +19,7 @@ Scores = NDArray[np.float64]
 
 
 _REMEMBERED_SETS, _REMEMBERED_SCANS = 64, 4
+_WORTH_KEEPING = 32
 
 
 class Texts(NamedTuple):
@@ -109,9 +110,19 @@ class Table:
 
     def scan(self, rows: Rows, private: bool) -> Texts:
         """As `texts`, but kept for the next question, which is often from the same reader."""
-        key = rows.tobytes(), private
-        texts = self._scans.pop(key) if key in self._scans else self.texts(rows, private)
-        self._scans[key] = texts
+        key = rows.tobytes()
+        # A write adds a row at the end, so an earlier scan is often the start of this one.
+        starts = [old for old, p in self._scans if p == private and key.startswith(old)]
+        if not starts:
+            texts = self.texts(rows, private)
+        else:
+            texts = self._scans.pop((max(starts, key=len), private))
+            if len(added := rows[len(texts.lengths) :]):
+                texts = Texts(
+                    *map(np.concatenate, zip(texts, self.texts(added, private), strict=True))
+                )
+        if len(rows) > _WORTH_KEEPING:
+            self._scans[key, private] = texts
         if len(self._scans) > _REMEMBERED_SCANS:
             del self._scans[next(iter(self._scans))]
         return texts
