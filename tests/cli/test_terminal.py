@@ -8,14 +8,12 @@ import pytest
 
 from loregraph_api.cli import COMMANDS
 
-ODD = "[bold]Zoë[/x] :smile: \x1b]0;title\x07"
+ODD = "[bold]Zoë[/x] :smile: \x1b]0;title\x1b\\"
 
 
 @pytest.fixture
 def odd_file(table):
-    # With no ordinary rows, the file would be taken for a binary one.
-    ordinary = [f"Person {number},born_in,1000" for number in range(100)]
-    return table("cast.csv", *ordinary, f"{ODD},born_in,1000", f"{ODD},born_in,1010")
+    return table("cast.csv", f"{ODD},born_in,1000", f"{ODD},born_in,1010")
 
 
 def test_help_does_not_load_the_library():

@@ -45,7 +45,7 @@ def short(id: str) -> str:
 
 def say(text: str = "", style: str = "", indent: int = 0) -> None:
     """One paragraph: wrapped on a terminal, and one line for any other reader."""
-    if stdout.is_terminal:
+    if text and stdout.is_terminal:
         stdout.print(Padding.indent(Text(one_line(text), style), indent))
     else:
         write(" " * indent + one_line(text))

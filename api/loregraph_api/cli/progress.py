@@ -27,8 +27,8 @@ def progress(world: Api, label: str) -> Iterator[None]:
         with suppress(Failure):
             while not finished.wait(0.25):
                 if now := world.get("/activity"):
-                    stage = one_line(now["stage"]).capitalize()
-                    bar.update(task, description=stage, completed=now["done"], total=now["total"])
+                    stage, total = one_line(now["stage"]), now["total"] or None
+                    bar.update(task, description=stage, completed=now["done"], total=total)
 
     follower = threading.Thread(target=follow, daemon=True)
     with bar:

@@ -60,7 +60,8 @@ def _show(found: dict[str, Any]) -> None:
     for snippet in found["snippets"]:
         labels = [snippet["document_author"], snippet.get("reliability_label")]
         say(", ".join(filter(None, [snippet["document_title"], *labels])), "bold")
-        say(snippet["snippet_text"], indent=2)
+        for paragraph in snippet["snippet_text"].split("\n\n"):
+            say(paragraph, indent=2)
         say()
     if not (found["claims"] or found["total_results"]):
         say("Nothing was found. Try other words, or another policy.")
