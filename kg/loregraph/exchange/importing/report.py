@@ -109,7 +109,9 @@ class Tally:
         self.skipped.append(_notice(where, reason))
 
     def report(self, conflicts: list[ImportConflict], dry_run: bool) -> ImportReport:
-        lists = {"conflicts": conflicts, "warnings": self.warnings, "skipped": self.skipped}
+        # Likely mistakes in the lore come before remarks on the file.
+        warnings = sorted(self.warnings, key=lambda w: w.rule in (None, "not_a_date"))
+        lists = {"conflicts": conflicts, "warnings": warnings, "skipped": self.skipped}
         return ImportReport.model_validate({"dry_run": dry_run, **self.counts, **lists})
 
 
