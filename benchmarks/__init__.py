@@ -1,0 +1,1 @@
+"""Speed, as ratios against baselines in the same run. docs/benchmarks.md has the method."""

@@ -1,0 +1,80 @@
+"""What reading costs: lists, retrieval, prompts, SPARQL and the audit."""
+
+import random
+import time
+from typing import Any, get_args
+from urllib.parse import quote
+
+from benchmarks import lore
+from benchmarks.harness import Timing
+from benchmarks.realm import Realm
+from benchmarks.writes import Measures, claim
+from loregraph.retrieval.question import Policy
+
+
+def lists(realm: Realm) -> Measures:
+    rng, client = random.Random(0), realm.client
+    yield "first page after start-up", client.time(lambda _: realm.get("/claims"), 1, 0)
+
+    def page(_: int) -> None:
+        assert len(realm.get("/claims", skip=rng.randrange(realm.claims - 100))) == 100
+
+    yield "page of 100 claims, anywhere", client.time(page)
+    yield "last page", client.time(lambda _: realm.get("/claims", skip=realm.claims - 100), 30)
+
+
+def retrievals(realm: Realm, label: str = "retrieval") -> Measures:
+    rng, client = random.Random(0), realm.client
+    speaker = realm.person(lore.DYNASTY - 1)
+
+    def ask(route: str = "/retrieve", **fields: Any) -> None:
+        found = realm.post(route, {"query": lore.question(rng, realm.people), **fields})
+        assert found.get("prompt") or found["total_results"] or found["claims"] or fields
+
+    def after_a_write(turn: int) -> None:
+        realm.post("/claims", claim(speaker, "guarded", f"the {label} gate {turn}"))
+        ask()
+
+    yield f"first {label} after start-up", client.time(lambda _: ask(), 1, 0)
+    yield label, client.time(lambda _: ask())
+    by_policy = [client.time(lambda _, p=p: ask(policy=p), 40) for p in get_args(Policy)]  # type: ignore[misc]
+    yield f"{label}, slowest policy", max(by_policy, key=lambda timing: timing.trips)
+    yield f"{label}, one snippet in 1,000", by_policy[get_args(Policy).index("MYTHIC_ONLY")]
+    yield f"{label}, as a player", client.time(lambda _: ask(audience="player"), 40)
+    yield f"{label}, as a character", client.time(lambda _: ask(as_entity_id=speaker), 40)
+    yield f"{label}, after a write", client.time(after_a_write, 40)
+    yield label.replace("retrieval", "context"), client.time(lambda _: ask("/context"), 40)
+
+
+def await_embeddings(realm: Realm) -> None:
+    deadline = time.monotonic() + 3600
+    while time.monotonic() < deadline:
+        debug = realm.post("/retrieve", {"query": "gate"})["debug"]
+        if debug["ranking"] == "hybrid" and not debug["embeddings_pending"]:
+            return
+        time.sleep(2)
+    raise RuntimeError(f"The embeddings did not arrive: {debug}")
+
+
+def sparql(realm: Realm) -> Measures:
+    heir = realm.person(lore.DYNASTY - 1)
+    query = f"SELECT ?name {{ <urn:uuid:{heir}> lore:has_parent+ ?a . ?a rdfs:label ?name }}"
+
+    def ancestors(_: int) -> None:
+        assert realm.client.send("GET", f"{realm.path}/sparql?query={quote(query)}")["results"][
+            "bindings"
+        ]
+
+    def after_a_write(turn: int) -> None:
+        realm.post("/claims", claim(heir, "mapped", f"the coast {turn}"))
+        ancestors(turn)
+
+    yield "SPARQL for ancestors", realm.client.time(ancestors, 50)
+    yield "SPARQL, after a write", realm.client.time(after_a_write, 10, 1)
+
+
+def audit(realm: Realm) -> Timing:
+    """The time for each claim."""
+    health = realm.client.health()
+    assert realm.post("/audit")["conforms"]
+    return Timing(realm.client.elapsed / realm.claims, health)
