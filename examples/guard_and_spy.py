@@ -4,9 +4,7 @@ Run it with `python examples/guard_and_spy.py`. It needs no server and no model,
 """
 
 import loregraph
-from loregraph import ClaimDraft, EntityDraft
-from loregraph.generation.requests import ContextRequest, VerifyRequest
-from loregraph.lore.belief import BeliefDraft
+from loregraph import BeliefDraft, ClaimDraft, ContextRequest, EntityDraft, VerifyRequest
 
 QUESTION = "What did the king die of?"
 

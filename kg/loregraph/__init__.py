@@ -12,13 +12,21 @@ from loregraph.errors import (
     TooLarge,
     Unavailable,
 )
+from loregraph.exchange.exporting import ExportOptions
+from loregraph.exchange.importing import ImportOptions
+from loregraph.exchange.readers import pack
+from loregraph.generation.requests import AnswerRequest, ContextRequest, VerifyRequest
 from loregraph.library import Library
+from loregraph.lore.analysis import AnalysisPatch
+from loregraph.lore.belief import BeliefDraft
 from loregraph.lore.calendar import Calendar
 from loregraph.lore.claim import Claim, ClaimDraft, ClaimPatch, Source
 from loregraph.lore.conflict import Choice, Conflict, ConflictDraft, Contradiction, Violation
 from loregraph.lore.document import Chunking, Document, DocumentDraft, DocumentPatch, MentionDraft
 from loregraph.lore.entity import Entity, EntityDraft, EntityPatch
+from loregraph.lore.predicate import PredicatePatch
 from loregraph.lore.world import WorldDraft, WorldPatch
+from loregraph.retrieval.question import Question
 from loregraph.settings import Settings
 from loregraph.world import World
 
@@ -26,7 +34,10 @@ open = Library
 """`loregraph.open(path)` opens or makes a data folder; with no path, a temporary one."""
 
 __all__ = [
+    "AnalysisPatch",
+    "AnswerRequest",
     "BadQuery",
+    "BeliefDraft",
     "Calendar",
     "Choice",
     "Chunking",
@@ -37,6 +48,7 @@ __all__ = [
     "Conflict",
     "ConflictDraft",
     "ConflictFilter",
+    "ContextRequest",
     "Contradiction",
     "Document",
     "DocumentDraft",
@@ -44,19 +56,25 @@ __all__ = [
     "Entity",
     "EntityDraft",
     "EntityPatch",
+    "ExportOptions",
+    "ImportOptions",
     "Invalid",
     "Library",
     "LoreError",
     "MentionDraft",
     "NotFound",
+    "PredicatePatch",
+    "Question",
     "Refused",
     "Settings",
     "Source",
     "Stale",
     "TooLarge",
     "Unavailable",
+    "VerifyRequest",
     "Violation",
     "World",
     "WorldDraft",
     "WorldPatch",
+    "pack",
 ]

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from pydantic import ValidationError
 
+from loregraph.canon.founding import rulebook_of
 from loregraph.canon.staging import open_conflicts
 from loregraph.errors import Invalid, Refused
 from loregraph.exchange.importing.report import ImportReport, conflicts_as_reported, fault_in
@@ -19,9 +20,16 @@ from loregraph.lore.conflict import ConflictRecord
 from loregraph.lore.document import DocumentRecord, Manuscript, Snippet
 from loregraph.lore.entity import Entity
 from loregraph.lore.model import Record
-from loregraph.lore.rulebook import Rulebook
-from loregraph.lore.world import CALENDAR_ID, ONTOLOGY_ID, CalendarRecord, OntologyRecord, WorldInfo
+from loregraph.lore.world import (
+    CALENDAR_ID,
+    ONTOLOGY_ID,
+    CalendarRecord,
+    OntologyRecord,
+    ShapesRecord,
+    WorldInfo,
+)
 from loregraph.rules import gate, owl
+from loregraph.rules.own.upload import check_shapes
 from loregraph.store.terms import LG
 
 _REFERENCES: dict[str, type[Record]] = {
@@ -49,13 +57,11 @@ def copy_world(ledger: Ledger, moment: Moment, row: CopyRow, dry_run: bool) -> I
     if set(copying.record_ids(ledger)) - {ledger.info.id, CALENDAR_ID, ONTOLOGY_ID}:
         return _already_there(ledger, row, records, dry_run)
     change = copying.laid_out(ledger, moment, records)
-    change.adopt(
-        Rulebook(
-            owl.load(change.one(OntologyRecord, ONTOLOGY_ID).turtle.encode()).ontology,
-            change.one(CalendarRecord, CALENDAR_ID).calendar,
-            frozenset(change.info.disabled_rules),
-        )
-    )
+    # The file may have been edited, so its rules are checked as an upload's would be.
+    owl.load(change.one(OntologyRecord, ONTOLOGY_ID).turtle.encode())
+    for shapes in change.written(ShapesRecord):
+        check_shapes(shapes.turtle)
+    change.adopt(rulebook_of(change))
     ledger.report("Checking the rules", 0, 0)
     open_conflicts(change, gate.audit(change).violations)
     report = _report(change, dry_run)

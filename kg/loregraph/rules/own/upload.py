@@ -34,11 +34,18 @@ _NAMING_A_PREDICATE = (
 def load_shapes(data: bytes, ontology: Ontology) -> str:
     """A shapes file as the Turtle to store, or `Invalid` with the reason. Empty means none."""
     turtle = as_turtle(data) if data.strip() else ""
+    graph = check_shapes(turtle)
+    _check_terms(graph, ontology)
+    return turtle if len(graph) else ""
+
+
+def check_shapes(turtle: str) -> Graph:
+    """Raise unless these shapes are safe to run, and can be."""
     graph = graph_of(turtle)
     if len(graph) > _MOST_TRIPLES:
         raise TooLarge(f"The shapes hold over {_MOST_TRIPLES:,} triples. Keep those that matter.")
     if not len(graph):
-        return ""
+        return graph
     for name in _BEYOND_CORE:
         if (None, URIRef(str(SH) + name), None) in graph:
             raise Invalid(
@@ -47,7 +54,6 @@ def load_shapes(data: bytes, ontology: Ontology) -> str:
             )
     _check_nesting(graph)
     _check_syntax(graph)
-    _check_terms(graph, ontology)
     try:
         plan = plan_of(turtle)
         _check_constraints(plan)
@@ -59,7 +65,7 @@ def load_shapes(data: bytes, ontology: Ontology) -> str:
             "No shape has both a target and a constraint, so nothing would be checked. "
             "Give one an sh:targetClass or an sh:targetSubjectsOf."
         )
-    return turtle
+    return graph
 
 
 def _check_nesting(graph: Graph) -> None:
