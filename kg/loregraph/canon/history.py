@@ -95,7 +95,7 @@ def revisions_of(ledger: Ledger, id: str) -> list[ClaimRevision]:
         changes = {
             name: FieldChange(before=before[name], after=value)
             for name, value in after.items()
-            if value != before[name] and name != "updated_at"
+            if value != before[name] and name not in ("updated_at", "written_by")
         }
         (claim,) = _as_read_then(ledger, [record], record.updated_at)
         revisions.append(

@@ -96,6 +96,7 @@ class WorldOntology:
             OntologyVersion(
                 version=number,
                 recorded_at=record.updated_at,
+                written_by=record.written_by,
                 changes=owl.differences(*(owl.read_ontology(r.turtle) for r in (before, record))),
             )
             for number, (before, record) in steps[skip : skip + limit]

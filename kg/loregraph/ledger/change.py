@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from loregraph.ledger.projection import Projection, project
+from loregraph.ledger.signature import SIGNATURE
 from loregraph.ledger.view import Having, Link, View
 from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.model import R, Record, new_id
@@ -20,11 +21,12 @@ Index = defaultdict[Term, list[str]]
 
 
 class Moment:
-    """The record time of one write, and the sequence numbers of what it creates."""
+    """The record time of one write, who makes it, and the sequence numbers of what it creates."""
 
     def __init__(self, microseconds: int) -> None:
         self.time = EPOCH + timedelta(microseconds=microseconds)
         self.last_sequence = microseconds
+        self.written_by = SIGNATURE.get()
 
 
 class Change(View):
@@ -57,6 +59,7 @@ class Change(View):
             created_at=self.moment.time,
             updated_at=self.moment.time,
             sequence=self.moment.last_sequence,
+            written_by=self.moment.written_by,
             **fields,
         )
         self.created.add(record.id)
@@ -68,7 +71,7 @@ class Change(View):
     def put(self, record: R) -> R:
         """Make this the record's next revision."""
         if record.updated_at != self.moment.time:
-            record = record.but(updated_at=self.moment.time)
+            record = record.but(updated_at=self.moment.time, written_by=self.moment.written_by)
         self.touch(record)
         return record
 

@@ -92,6 +92,8 @@ class Record(Value):
     updated_at: datetime
     sequence: int
     """Rises with each thing created in the world; lists are in this order."""
+    written_by: str | None = None
+    """The token that wrote this revision, if one did."""
 
     @property
     def gone(self) -> bool:

@@ -21,6 +21,7 @@ class OntologyFile(Value):
 class OntologyVersion(Value):
     version: int
     recorded_at: datetime
+    written_by: str | None
     changes: list[str]
     """How its rules differ from those of the version before, in words."""
 
