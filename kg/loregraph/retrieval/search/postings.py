@@ -83,7 +83,9 @@ class Postings:
             if len(self._counts) > _MAX_COUNTS:
                 self._counts.clear()
             fields = [_term(field, term) for field in self._fields(term, where.private)]
-            query = Query.boolean_query([(Occur.Must, _any(fields)), *_narrowing(where)])
+            query = _any(fields)
+            if narrowing := _narrowing(where):
+                query = Query.boolean_query([(Occur.Must, query), *narrowing])
             self._counts[key] = self._searcher.search(query, 1).count if fields else 0  # type: ignore[attr-defined]
         return self._counts[key]
 

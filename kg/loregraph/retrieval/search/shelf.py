@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -75,6 +76,9 @@ class Shelf:
         admitted = self.table.narrowed(labelled, where)
         if not admitted.any():
             return []
+        if np.count_nonzero(labelled) == len(self.table.records):
+            # Labels that every entry passes would only slow tantivy's counts.
+            where = replace(where, required=(), any_of=(), excluded=(), day=None)
         count = max(CANDIDATES, top_k)
         words = WordSearch(self.lexicon, terms, about, where, admitted, labelled & ~admitted)
         rows = words.candidates(count)

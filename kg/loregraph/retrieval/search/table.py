@@ -29,6 +29,13 @@ class Texts(NamedTuple):
     in_name: Mask
     lengths: NDArray[np.int64]
 
+    def followed_by(self, more: "Texts") -> "Texts":
+        return Texts(
+            np.concatenate([self.codes, more.codes]),
+            np.concatenate([self.in_name, more.in_name]),
+            np.concatenate([self.lengths, more.lengths]),
+        )
+
 
 class Table:
     """A row is never used twice: a changed record takes a new one, and the old one dies."""
@@ -118,9 +125,7 @@ class Table:
         else:
             texts = self._scans.pop((max(starts, key=len), private))
             if len(added := rows[len(texts.lengths) :]):
-                texts = Texts(
-                    *map(np.concatenate, zip(texts, self.texts(added, private), strict=True))
-                )
+                texts = texts.followed_by(self.texts(added, private))
         if len(rows) > _WORTH_KEEPING:
             self._scans[key, private] = texts
         if len(self._scans) > _REMEMBERED_SCANS:
