@@ -11,6 +11,7 @@ from loregraph.ledger.change import Change, Moment
 from loregraph.ledger.graphs import CATALOGUE, Graphs, edits_for
 from loregraph.ledger.kinds import decode
 from loregraph.ledger.listing import Listings
+from loregraph.ledger.recent import RecentEntities
 from loregraph.ledger.view import Having, Link, View, oldest_first
 from loregraph.lore.model import Page, R, Record
 from loregraph.lore.rulebook import Rulebook
@@ -37,8 +38,9 @@ class Ledger(View):
         self._dropped = False
         self.in_doubt = False
         """A write failed, and may yet have been stored. The world must be opened afresh."""
+        self._recent = RecentEntities()
         self._listings = Listings(store.select)
-        self.listeners: list[Callable[[Change], None]] = [self._listings.note]
+        self.listeners: list[Callable[[Change], None]] = [self._recent.note, self._listings.note]
         """Each is told of every change once it is stored, and must be quick."""
 
     # Reading
@@ -54,7 +56,11 @@ class Ledger(View):
     def get(self, kind: type[R], ids: Iterable[str]) -> dict[str, R]:
         query = f"""SELECT ?json {{
             VALUES ?r {{ $among }} GRAPH {self.graphs.history} {{ ?r lg:record ?json }} }}"""
-        return {record.id: record for record in self._records(kind, query, map(thing, ids))}
+        ids, writes = list(ids), self._recent.writes
+        recent = self._recent.among(ids)
+        read = list(self._records(kind, query, [thing(id) for id in ids if id not in recent]))
+        self._recent.keep(read, writes)
+        return {r.id: r for r in (*recent.values(), *read) if isinstance(r, kind)}
 
     def gather(
         self, having: Having, ids: Collection[str] = (), deleted: bool = False
