@@ -1,6 +1,9 @@
 import os
+import sys
 import threading
 import time
+from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 from uuid import uuid4
@@ -14,14 +17,50 @@ from loregraph_api.http.app import create_app
 
 ROOT = Path(__file__).parents[1]
 
+sys.path.append(str(ROOT))
+from benchmarks import engines  # noqa: E402
+
 # Only the tests of embeddings load a model, and they ask for it by name.
 os.environ["LOREGRAPH_EMBEDDINGS"] = "off"
+# No test may reach the store that its developer works with.
+for variable in [name for name in os.environ if name.startswith("LOREGRAPH_STORE")]:
+    del os.environ[variable]
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--engine",
+        choices=engines.ENGINES,
+        default="embedded",
+        help="run only the tests that use the `library` fixture, on this remote store",
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("engine") != "embedded":
+        config.hook.pytest_deselected(items=[i for i in items if "library" not in i.fixturenames])
+        items[:] = [item for item in items if "library" in item.fixturenames]
 
 
 @pytest.fixture(scope="session")
-def library(tmp_path_factory):
+def start_engine(needs):
+    """`start_engine(name)` gives the settings of a store that runs until the tests end."""
+    with ExitStack() as stack:
+
+        @cache
+        def start(engine):
+            needs(engine == "embedded" or engines.program(engine), f"{engine} is not installed")
+            return stack.enter_context(engines.running(engine))
+
+        yield start
+
+
+@pytest.fixture(scope="session")
+def library(tmp_path_factory, pytestconfig, start_engine):
     """One real store for the whole run. Tests keep apart by making their own worlds."""
-    with loregraph.open(tmp_path_factory.mktemp("library")) as library:
+    store = start_engine(pytestconfig.getoption("engine"))
+    settings = loregraph.Settings.from_environment().model_copy(update=store)
+    with loregraph.open(tmp_path_factory.mktemp("library"), settings) as library:
         yield library
 
 

@@ -20,6 +20,7 @@ from loregraph.lore.world import WorldDraft, WorldInfo, WorldPatch
 from loregraph.retrieval.search import Embedder
 from loregraph.settings import Settings
 from loregraph.store.embedded import EmbeddedStore
+from loregraph.store.interface import Store
 from loregraph.world import World
 
 
@@ -32,7 +33,7 @@ class Library:
         self.settings = settings or Settings.from_environment()
         self._temporary = path is None
         self.folder = Path(tempfile.mkdtemp(prefix="loregraph-") if path is None else path)
-        self._store = EmbeddedStore(self.folder, self.settings.query_limits)
+        self._store, self._cache = _open_store(self.folder, self.settings)
         self._chat = Chat(self.settings)
         self._embedder: Embedder | None = None
         self._embedding = threading.Lock()
@@ -126,7 +127,7 @@ class Library:
         return world, ledger
 
     def _index_folder(self, world_id: str) -> Path:
-        return self.folder / "cache" / "search" / world_id
+        return self._cache / "search" / world_id
 
     def _shared_embedder(self) -> Embedder:
         """Made on first use, so that work with no search in it never loads a model."""
@@ -140,3 +141,19 @@ class Library:
         for info in founding.catalogue(self._store):
             if info.id != owner_id and text_key(info.name) == text_key(name):
                 raise Refused(f"A world named “{info.name}” already exists. Choose another name.")
+
+
+def _open_store(folder: Path, settings: Settings) -> tuple[Store, Path]:
+    """The store that the settings name, and the folder for caches of what is in it."""
+    if settings.store is None:
+        if settings.store_update:
+            raise Invalid("store_update is set but store is not. Set store to the query URL.")
+        return EmbeddedStore(folder, settings.query_limits), folder / "cache"
+    # Imported here, so that the embedded store's start-up does not pay for an HTTP client.
+    from loregraph.store.remote.endpoint import Endpoint
+    from loregraph.store.remote.store import RemoteStore
+
+    endpoint = Endpoint(settings.store, settings.store_update, settings.store_seconds)
+    caches = folder / "cache" / "stores"
+    store = RemoteStore(endpoint, caches, settings.query_limits, settings.store_lease_seconds)
+    return store, store.cache

@@ -15,6 +15,14 @@ Count = Annotated[int, Field(gt=0)]
 
 
 class Settings(Value):
+    store: str | None = None
+    """The SPARQL query URL of a triple store to keep the worlds in, in place of the data folder."""
+    store_update: str | None = None
+    """That store's SPARQL update URL, if it is not the query URL."""
+    store_seconds: Positive = 60
+    """How long to wait for that store to answer one request."""
+    store_lease_seconds: Positive = 30
+    """How long a world in that store stays held after its process has died."""
     embeddings: str = DEFAULT_MODEL
     """The embedding model: its name on Hugging Face, a folder that holds it, or `off`."""
     llm_url: str | None = None

@@ -1,0 +1,119 @@
+"""Each triple store that loregraph is tested on, started on loopback in a temporary folder."""
+
+import shutil
+import socket
+import subprocess
+import sysconfig
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+
+REMOTE = ("oxigraph", "virtuoso")
+ENGINES = ("embedded", *REMOTE)
+
+_PROGRAMS = {"oxigraph": "oxigraph", "virtuoso": "virtuoso-t"}
+_SECONDS_TO_START = 180
+
+# The limits under [SPARQL] are those that Debian ships.
+_VIRTUOSO_INI = """
+[Database]
+DatabaseFile = virtuoso.db
+TransactionFile = virtuoso.trx
+ErrorLogFile = virtuoso.log
+[Parameters]
+ServerPort = 127.0.0.1:{sql_port}
+DisableUnixSocket = 1
+CaseMode = 2
+NumberOfBuffers = 20000
+MaxDirtyBuffers = 15000
+MaxQueryMem = 256M
+ThreadsPerQuery = 1
+[HTTPServer]
+ServerPort = 127.0.0.1:{port}
+ServerThreads = 10
+MaxClientConnections = 10
+MaxKeepAlives = 10
+KeepAliveTimeout = 10
+Charset = UTF-8
+[SPARQL]
+ResultSetMaxRows = 10000
+MaxQueryCostEstimationTime = 400
+MaxQueryExecutionTime = 60
+"""
+
+
+def program(engine: str) -> str | None:
+    """Where a remote engine's server is installed, if it is."""
+    name = _PROGRAMS[engine]
+    return shutil.which(name, path=sysconfig.get_path("scripts")) or shutil.which(name)
+
+
+@contextmanager
+def running(engine: str) -> Iterator[dict[str, str]]:
+    """Start an empty store, and yield the fields of `Settings` that lead to it."""
+    if engine == "embedded":
+        yield {}
+        return
+    server = program(engine)
+    if server is None:
+        raise FileNotFoundError(f"{_PROGRAMS[engine]} is not installed: see docs/remote.md.")
+    start = _oxigraph if engine == "oxigraph" else _virtuoso
+    with (
+        tempfile.TemporaryDirectory(prefix=f"loregraph-{engine}-") as folder,
+        start(server, Path(folder)) as settings,
+    ):
+        yield settings
+
+
+@contextmanager
+def _oxigraph(server: str, folder: Path) -> Iterator[dict[str, str]]:
+    address = f"127.0.0.1:{_free_port()}"
+    query = f"http://{address}/query"
+    with _serving([server, "serve", "--location", "data", "--bind", address], folder, query):
+        yield {"store": query, "store_update": f"http://{address}/update"}
+
+
+@contextmanager
+def _virtuoso(server: str, folder: Path) -> Iterator[dict[str, str]]:
+    port, sql_port = _free_port(), _free_port()
+    (folder / "virtuoso.ini").write_text(_VIRTUOSO_INI.format(port=port, sql_port=sql_port))
+    query = f"http://127.0.0.1:{port}/sparql"
+    with _serving([server, "+foreground", "+configfile", "virtuoso.ini"], folder, query):
+        # A new database's administrator is dba, with the password dba.
+        grant = 'EXEC=GRANT SPARQL_UPDATE TO "SPARQL"'
+        command = ["isql-vt", f"127.0.0.1:{sql_port}", "dba", "dba", grant]
+        subprocess.run(command, check=True, capture_output=True)
+        yield {"store": query}
+
+
+@contextmanager
+def _serving(command: list[str], folder: Path, url: str) -> Iterator[None]:
+    log = folder / "output.log"
+    with log.open("wb") as output:
+        process = subprocess.Popen(command, cwd=folder, stdout=output, stderr=output)
+    try:
+        deadline = time.monotonic() + _SECONDS_TO_START
+        while not _answers(url):
+            if process.poll() is not None or time.monotonic() > deadline:
+                raise RuntimeError(f"{command[0]} did not start:\n{log.read_text()}")
+            time.sleep(0.1)
+        yield
+    finally:
+        process.kill()
+        process.wait()
+
+
+def _answers(url: str) -> bool:
+    try:
+        return httpx.get(url, params={"query": "ASK {}"}, trust_env=False, verify=False).is_success
+    except httpx.TransportError:
+        return False
+
+
+def _free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])

@@ -1,0 +1,33 @@
+"""Where the engines differ."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from loregraph.store.remote.endpoint import Endpoint, Rejected
+
+
+class Dialect(NamedTuple):
+    fence: str
+    """An update that changes nothing, and fails unless the empty graph `{0}` exists."""
+    triples_at_once: int
+    """How many triples one request adds or removes."""
+    reword: Callable[[str], str]
+    """A query in words that the engine gets right."""
+
+
+STANDARD = Dialect("CLEAR GRAPH {0}", 5000, lambda query: query)
+
+# Virtuoso clears a graph that does not exist without complaint. The time it takes to compile an
+# update grows with the square of its length, and it refuses one of 3,000 triples.
+VIRTUOSO = Dialect("DROP GRAPH {0} ; CREATE GRAPH {0}", 300, lambda query: query)
+
+
+def dialect_of(endpoint: Endpoint) -> Dialect:
+    """Told by a pragma that only Virtuoso parses, since a proxy may hide the Server header."""
+    try:
+        endpoint.query("DEFINE sql:signal-void-variables 0 SELECT (1 AS ?one) {}")
+    except Rejected as error:
+        if error.status != 400:
+            raise
+        return STANDARD
+    return VIRTUOSO
