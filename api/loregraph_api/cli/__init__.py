@@ -24,6 +24,7 @@ COMMANDS = (
     "retrieve",
     "ontology",
     "export",
+    "mcp",
 )
 
 

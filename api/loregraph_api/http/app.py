@@ -6,6 +6,7 @@ from importlib.metadata import version
 from fastapi import FastAPI, Request
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import RedirectResponse
+from starlette.routing import Route
 
 from loregraph import Library
 from loregraph_api.http import (
@@ -24,6 +25,7 @@ from loregraph_api.http import (
     worlds,
 )
 from loregraph_api.http.errors import RESPONSES, handle_errors
+from loregraph_api.mcp import McpEndpoint
 from loregraph_api.web import add_pages
 
 # A request is matched against each route in turn, so the busiest come first.
@@ -33,8 +35,13 @@ _IN_A_WORLD = (
 )
 
 
-def create_app(library: Library, cors_origins: Sequence[str] = ()) -> FastAPI:
-    """Serve a library, which stays the caller's to close."""
+def create_app(
+    library: Library, cors_origins: Sequence[str] = (), *, allow_resolve: bool = False
+) -> FastAPI:
+    """Serve a library, which stays the caller's to close.
+
+    `allow_resolve` gives assistants at `/mcp` the tool that resolves conflicts.
+    """
     app = FastAPI(
         title="loregraph",
         summary="The canon keeper for invented worlds.",
@@ -67,5 +74,6 @@ def create_app(library: Library, cors_origins: Sequence[str] = ()) -> FastAPI:
     for module in _IN_A_WORLD:
         app.include_router(module.router, prefix="/worlds/{world_id}")
     app.include_router(worlds.router)
+    app.router.routes.append(Route("/mcp", McpEndpoint(cors_origins, allow_resolve)))
     add_pages(app)
     return app

@@ -1,0 +1,134 @@
+"""From the name that a model gives to the world or the entity that it means."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+from loregraph.generation.quoting import plain, quoted
+from loregraph.lore.linking import fold
+from loregraph.lore.model import UUID_PATTERN
+from loregraph_api.cli.client import Api, same_name
+from loregraph_api.cli.outcome import Failure
+from loregraph_api.cli.output import short
+from loregraph_api.mcp.access import Access
+from loregraph_api.mcp.wording import Json, entity_line, section
+
+_PICKED = re.compile(r"(?P<name>.+?)\s*#(?P<id>[0-9a-f]{8})", re.DOTALL)
+_MOST_CANDIDATES = 12
+_ALIKE = 0.8
+
+
+def reachable_worlds(api: Api, access: Access) -> list[Json]:
+    worlds = api.all("/worlds")
+    return _worlds_called(access.world, worlds) if access.world else worlds
+
+
+def choose_world(api: Api, access: Access, name: str | None) -> Api:
+    worlds = reachable_worlds(api, access)
+    if not worlds:
+        which = f"called {quoted(access.world)}" if access.world else "yet"
+        raise Failure(f"There is no world {which}. Ask the author to import it.")
+    chosen = _worlds_called(name, worlds) if name else worlds
+    if len(chosen) == 1:
+        return api.within(chosen[0])
+    cause = f"No world is called {quoted(name)}" if name else "There are several worlds"
+    names = [quoted(world["name"]) for world in worlds[:_MOST_CANDIDATES]]
+    raise Failure("\n".join(section(f"{cause}. Set world to one of these", names, len(worlds))))
+
+
+def _worlds_called(name: str, worlds: list[Json]) -> list[Json]:
+    exactly = [w for w in worlds if same_name(w["id"], name) or same_name(w["name"], name)]
+    return exactly or [world for world in worlds if _key(world["name"]) == _key(name)]
+
+
+@dataclass(frozen=True)
+class Cast:
+    """The entities of a world that one reader may know of."""
+
+    world: Api
+    player: bool
+
+    def one(self, given: str, *, whole: bool = False) -> Json:
+        """The entity with this name or alias. Unless `whole`, some of its words will do."""
+        id = given.removeprefix("urn:uuid:")
+        if re.match(UUID_PATTERN, id) and not self.player:
+            entity: Json = self.world.get(f"/entities/{id}")
+            return entity
+        picked = _PICKED.fullmatch(given)
+        name = picked["name"] if picked else given
+        met = self._meet(name)
+        if picked:
+            met = [entity for entity in met if entity["id"].startswith(picked["id"])]
+        words = set(_key(name).split())
+        exact = [entity for entity in met if _key(name) in _keys(entity)]
+        partial = [e for e in met if words and any(words <= set(k.split()) for k in _keys(e))]
+        found = exact if whole else exact or partial
+        if len(found) == 1:
+            return found[0]
+        if found:
+            raise Failure(candidates(f"{quoted(given)} names several entities", found))
+        cause = f"No entity is called {quoted(given)}"
+        if near := partial or self.resembling(name):
+            raise Failure(candidates(cause, near))
+        raise Failure(f"{cause}. Look for the right name with search_lore.")
+
+    def resembling(self, name: str) -> list[Json]:
+        """The entities with this name or nearly, the nearest first."""
+        met = self._meet(name)
+        if not self.player:
+            # A misspelt word is in no index, but one of its ends is likely to be right.
+            longest = max(name.split(), key=len)
+            met = _distinct([*met, *self._containing(longest[:3]), *self._containing(longest[-3:])])
+        wanted = _key(name)
+        likeness = {
+            entity["id"]: max(SequenceMatcher(None, wanted, k).ratio() for k in _keys(entity))
+            for entity in met
+        }
+        near = [entity for entity in met if likeness[entity["id"]] >= _ALIKE]
+        return sorted(near, key=lambda entity: -likeness[entity["id"]])
+
+    def _meet(self, name: str) -> list[Json]:
+        # Entity search is the author's view, so a player's names go through retrieval alone.
+        met = [] if self.player else self._containing(name)
+        if any(_key(name) in _keys(entity) for entity in met):
+            return met
+        question = {
+            "query": name,
+            "top_k": 100,
+            "include_snippets": False,
+            "include_claims": False,
+            "audience": "player" if self.player else None,
+        }
+        cards = self.world.post("/retrieve", question)["entities"]
+        return _distinct([*met, *(card | {"id": card["entity_id"]} for card in cards)])
+
+    def _containing(self, text: str) -> list[Json]:
+        return list(self.world.post("/entities/search", query=text, limit=1000)["results"])
+
+
+def handle(entity: Json) -> str:
+    """A name that no namesake shares."""
+    return f"{entity['canonical_name']} #{short(entity['id'])}"
+
+
+def candidates(cause: str, entities: list[Json]) -> str:
+    lines = [entity_line(entity, handle(entity)) for entity in entities[:_MOST_CANDIDATES]]
+    heading = f"{cause}. If you mean one of these, give it as quoted, with its # part"
+    return "\n".join(section(heading, lines, len(entities)))
+
+
+def _key(name: str) -> str:
+    """Made from the name as results show it, since that is the spelling a model has seen."""
+    return fold(plain(name) or name).strip()
+
+
+def _keys(entity: Json) -> list[str]:
+    return [_key(name) for name in (entity["canonical_name"], *entity.get("aliases", ()))]
+
+
+def _distinct(entities: Iterable[Json]) -> list[Json]:
+    by_id: dict[str, Json] = {}
+    for entity in entities:
+        by_id.setdefault(entity["id"], entity)
+    return list(by_id.values())

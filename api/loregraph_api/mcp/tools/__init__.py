@@ -1,0 +1,15 @@
+"""Each tool is a class: its docstring is its description, and its fields are its arguments."""
+
+from loregraph_api.mcp.tools.checking import CheckProse, VerifyAnswer
+from loregraph_api.mcp.tools.conflicts import ListConflicts, ResolveConflict
+from loregraph_api.mcp.tools.entities import CharacterKnowledge, GetEntity
+from loregraph_api.mcp.tools.searching import BuildContext, ListWorlds, SearchLore
+from loregraph_api.mcp.tools.sparql import SparqlQuery
+from loregraph_api.mcp.tools.tool import Tool
+from loregraph_api.mcp.tools.writing import AddEntity, ProposeClaim
+
+TOOLS: tuple[type[Tool], ...] = (
+    *(ListWorlds, SearchLore, GetEntity, BuildContext, CharacterKnowledge),
+    *(CheckProse, VerifyAnswer, ListConflicts, SparqlQuery),
+    *(ProposeClaim, AddEntity, ResolveConflict),
+)
