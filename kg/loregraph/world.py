@@ -44,11 +44,11 @@ class World:
         self.conflicts = Conflicts(ledger)
         self.ontology = WorldOntology(ledger)
         self.shapes = WorldShapes(ledger)
-        self.beliefs = Beliefs(ledger)
-        self.retrieval = Retrieval(ledger, roster, embedder, cache)
+        self.retrieval = Retrieval(ledger, embedder, cache)
+        self.beliefs = Beliefs(ledger, self.retrieval.minds)
         self.prose = Prose(ledger, roster, chat)
         self.prompts = Prompts(ledger, roster, self.retrieval, self.prose, chat)
-        self.files = Files(ledger, roster, self.retrieval)
+        self.files = Files(ledger, self.retrieval)
         self.sparql = Sparql(ledger.store.run_confined, THING + ledger.info.id)
 
     @property

@@ -2,7 +2,7 @@
 
 import pytest
 
-from loregraph import Contradiction
+from loregraph import ClaimDraft, Contradiction, EntityDraft
 
 
 def test_an_unsourced_false_value_is_refused_beside_the_true_one(stage):
@@ -49,3 +49,16 @@ def test_a_text_that_looks_like_a_template_stays_text(stage):
     with pytest.raises(Contradiction) as refusal:
         stage.add("Aldren birthplace Ravenmoor")
     assert r"{?other} \1 urn:loregraph:statement:x" in str(refusal.value)
+
+
+def test_namesakes_in_one_refusal_are_told_apart(stage):
+    world = stage.world
+    father, son = (
+        world.entities.add(EntityDraft(type="Character", canonical_name="James", key=key)).id
+        for key in ("I1", "I2")
+    )
+    for who, year in ((father, "1479"), (son, "1477")):
+        world.claims.add(ClaimDraft(subject_entity_id=who, predicate="born_in", object_text=year))
+    link = ClaimDraft(subject_entity_id=son, predicate="has_father", object_entity_id=father)
+    with pytest.raises(Contradiction, match=r"James \(I1\) must be older than James \(I2\)"):
+        world.claims.add(link)

@@ -4,7 +4,6 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from loregraph.canon.roster import Roster
 from loregraph.errors import Invalid
 from loregraph.exchange import readers
 from loregraph.exchange.exporting import Export, ExportOptions, export
@@ -31,7 +30,7 @@ def _collector_paused() -> Iterator[None]:
 
 
 class Files:
-    def __init__(self, ledger: Ledger, roster: Roster, retrieval: Retrieval) -> None:
+    def __init__(self, ledger: Ledger, retrieval: Retrieval) -> None:
         self._ledger = ledger
         self._retrieval = retrieval
 

@@ -33,7 +33,7 @@ class Ledger(View):
         self.graphs = Graphs.of(info.id)
         self.clock = clock
         """In microseconds, a record time at or after every write so far."""
-        self.activity: Activity | None = None
+        self._activities: dict[int, Activity | None] = {}
         self._lock = threading.RLock()
         self._dropped = False
         self.in_doubt = False
@@ -136,15 +136,12 @@ class Ledger(View):
     @contextmanager
     def changing(self) -> Iterator[Change]:
         """Hold the world's writer lock around a change, which is dropped unless committed."""
-        with self._lock:
+        with self._lock, self.working():
             if self._dropped:
                 raise NotFound(f"World not found: “{self.info.name}” has been deleted.")
             if self.in_doubt:
                 raise Unavailable("The store failed during an earlier write. Try again.")
-            try:
-                yield Change(self, Moment(max(time.time_ns() // 1000, self.clock + 1)))
-            finally:
-                self.activity = None
+            yield Change(self, Moment(max(time.time_ns() // 1000, self.clock + 1)))
 
     def commit(self, change: Change) -> None:
         if not change.records:
@@ -175,8 +172,24 @@ class Ledger(View):
             self.write([unlist, *(Edit(graph, drop=True) for graph in self.graphs)])
             self._dropped = True
 
+    # Progress
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        """What this thread reports is the world's activity, until the block ends."""
+        self._activities[threading.get_ident()] = None
+        try:
+            yield
+        finally:
+            self._activities.pop(threading.get_ident(), None)
+
     def report(self, stage: str, done: int, total: int) -> None:
-        self.activity = Activity(stage=stage, done=done, total=total)
+        if threading.get_ident() in self._activities:
+            self._activities[threading.get_ident()] = Activity(stage=stage, done=done, total=total)
+
+    @property
+    def activity(self) -> Activity | None:
+        return next(filter(None, list(self._activities.values())), None)
 
 
 def _among(query: str, terms: Iterable[Term]) -> str:

@@ -23,9 +23,9 @@ _LISTS = {
 
 
 class Beliefs:
-    def __init__(self, ledger: Ledger, minds: Minds | None = None) -> None:
+    def __init__(self, ledger: Ledger, minds: Minds) -> None:
         self._ledger = ledger
-        self._minds = minds or Minds(ledger)
+        self._minds = minds
 
     def add(self, entity_id: str, draft: BeliefDraft) -> Belief:
         """Record that a character or a faction believes a claim, or does not.

@@ -29,7 +29,7 @@ class Catalogue(Follower):
 
     def index(self) -> SearchIndex:
         """The index, with every write so far in it."""
-        with self._lock:
+        with self._lock, self._ledger.working():
             self.catch_up()
             return self._open()
 
@@ -99,5 +99,3 @@ class Catalogue(Follower):
         index.update(mark=clock)
         if len(waiting) >= MAX_UNSAVED:
             index.save()
-        if len(waiting) > _BATCH:
-            self._ledger.activity = None

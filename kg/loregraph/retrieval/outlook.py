@@ -121,11 +121,7 @@ class Outlook:
             claim.but(truth_status="CANON_TRUE", state="active")
             for claim in ledger.get(ClaimRecord, own | others).values()
         ]
-        shown = ledger.activity
         verdict = judge(ledger, [claim for claim in supposed if claim.id in own], among=supposed)
-        # A long judgement reports its progress, and only the end of a write would clear that.
-        if shown is None:
-            ledger.activity = None
         return {id for v in verdict.violations if v.claim_ids & own for id in v.claim_ids} - own
 
     def _settle(self, believed: set[str], doubted: set[str]) -> None:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from loregraph.canon.roster import Roster
 from loregraph.errors import Invalid
 from loregraph.ledger.ledger import Ledger
 from loregraph.retrieval.cards import ClaimCard, EntityCard, PassageCard
@@ -24,9 +23,7 @@ Card = TypeVar("Card", EntityCard, PassageCard, ClaimCard)
 
 
 class Retrieval:
-    def __init__(
-        self, ledger: Ledger, roster: Roster, embedder: Callable[[], Embedder], folder: Path
-    ) -> None:
+    def __init__(self, ledger: Ledger, embedder: Callable[[], Embedder], folder: Path) -> None:
         self._ledger, self._embedder = ledger, embedder
         self._catalogue = Catalogue(ledger, embedder, folder)
         self.minds = Minds(ledger)

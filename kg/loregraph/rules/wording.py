@@ -44,7 +44,7 @@ class Wording:
         return Violation(
             rule=shape.rule,
             contradiction_reason=VARIABLE.sub(
-                lambda variable: self._words(finding[variable[1]], newcomer), shape.message
+                lambda variable: self._words(finding[variable[1]], finding, newcomer), shape.message
             ),
             claim_id=newcomer,
             conflicting_claim_ids=tuple(claim.id for claim in involved if claim.id != newcomer),
@@ -68,11 +68,11 @@ class Wording:
         claims = [self._claims[id] for id in set(_CLAIM_ID.findall(text))]
         return sorted(claims, key=lambda claim: claim.sequence)
 
-    def _words(self, value: str, newcomer: str) -> str:
+    def _words(self, value: str, finding: Finding, newcomer: str) -> str:
         if value.startswith(STATEMENT):
             return self._quotes(self._claims_in(value), newcomer)
         if value.startswith(THING):
-            return self._entities[id_of(value)].canonical_name
+            return self._name(id_of(value), finding)
         if value.startswith(PAIR):
             return "“{}” and “{}”".format(*pair_of(value))
         if value.startswith(PREFIXES["lore"]):
@@ -80,6 +80,14 @@ class Wording:
             term = self._ontology.predicates.get(name) or self._ontology.classes.get(name)
             return (term.label if term else "") or name.replace("|", " or ")
         return value
+
+    def _name(self, id: str, finding: Finding) -> str:
+        """An entity's name, with its key or id if a namesake is in the same sentence."""
+        entity = self._entities[id]
+        named = [self._entities[id_of(v)] for v in set(finding.values()) if v.startswith(THING)]
+        if sum(other.canonical_name == entity.canonical_name for other in named) > 1:
+            return f"{entity.canonical_name} ({entity.key or id[:8]})"
+        return entity.canonical_name
 
     def _quotes(self, claims: list[ClaimRecord], newcomer: str) -> str:
         quotes = [self._quote(claim, newcomer) for claim in claims]
