@@ -69,6 +69,7 @@ class ClaimCard(Redactable):
     created_at: datetime | None = None
     updated_at: datetime | None = None
     sequence: int | None = None
+    written_by: str | None = None
     canon_ref_entity_version_id: str | None = None
     notes: str | None = None
     secret: bool | None = None
