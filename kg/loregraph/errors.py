@@ -17,6 +17,10 @@ class Refused(LoreError):
     """The request is well formed, but the world's present state forbids it."""
 
 
+class Forbidden(LoreError):
+    """The caller's token does not allow this."""
+
+
 class Stale(LoreError):
     """The request was made against a version that has since changed."""
 

@@ -41,6 +41,10 @@ class Entities:
         entities = self._ledger.get(Entity, ids[offset : offset + limit])
         return Found(total=len(ids), results=[entities[id] for id in ids[offset : offset + limit]])
 
+    def ids_named(self, query: str, *, type: str | None = None, aliases: bool = True) -> list[str]:
+        """The ids of all that `search` would find, in its order."""
+        return self._roster.search(query, type, aliases)
+
     def versions(self, id: str) -> list[Entity]:
         """Every version of an entity, oldest first."""
         id = self.get(id).id

@@ -38,13 +38,13 @@ class Roster:
                 )
             return self._linker
 
-    def search(self, query: str, type: str | None = None) -> list[str]:
+    def search(self, query: str, type: str | None = None, aliases: bool = True) -> list[str]:
         """Ids of the entities with this in a name: whole names first, then beginnings."""
         wanted, class_name = fold(query).strip(), self._ledger.rulebook.ontology.class_name
         ranked = []
         with self._reading:
             for id, entry in self._current().items():
-                names = [name for name in entry.folded if wanted in name]
+                names = [name for name in entry.folded[: None if aliases else 1] if wanted in name]
                 if names and (not type or class_name(entry.type) == class_name(type)):
                     begins = any(name.startswith(wanted) for name in names)
                     ranked.append((wanted not in names, not begins, entry.sequence, id))

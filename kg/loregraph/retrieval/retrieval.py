@@ -9,6 +9,7 @@ from loregraph.errors import Invalid
 from loregraph.ledger.ledger import Ledger
 from loregraph.retrieval.cards import ClaimCard, EntityCard, PassageCard
 from loregraph.retrieval.catalogue import Catalogue
+from loregraph.retrieval.confinement import CONFINEMENT
 from loregraph.retrieval.entries import label
 from loregraph.retrieval.minds import Minds
 from loregraph.retrieval.question import Audience, Debug, Question, Retrieved
@@ -63,6 +64,7 @@ class Retrieval:
         self, audience: Audience = "author", as_entity_id: str | None = None, at: str | None = None
     ) -> Sight:
         """With no `at`, all times are read, but a character is read at the world's `now`."""
+        audience, as_entity_id = CONFINEMENT.get().view(self._ledger, audience, as_entity_id, at)
         return Sight(self._ledger, self.minds, audience, as_entity_id, at)
 
     def prepare(self, timeout: float | None = None) -> bool:

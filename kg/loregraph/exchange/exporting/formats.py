@@ -34,10 +34,6 @@ class ExportOptions(Value):
     at: When | None = None
     """Only the claims that hold at this story date."""
 
-    @property
-    def whole(self) -> bool:
-        return self.audience == "author" and not self.as_entity_id and not self.at
-
 
 class Export(NamedTuple):
     data: bytes
@@ -47,20 +43,20 @@ class Export(NamedTuple):
 
 
 def export(ledger: Ledger, retrieval: Retrieval, options: ExportOptions) -> Export:
-    def extract() -> Extract:
-        return Extract(ledger, retrieval.sight(options.audience, options.as_entity_id, options.at))
-
     name = options.format
     # Under the writer lock, so that the file shows one state of the world.
     with ledger.changing():
         ledger.report("Exporting", 0, 0)
+        sight = retrieval.sight(options.audience, options.as_entity_id, options.at)
+        extract = Extract(ledger, sight)
         if name == "csv":
-            data, media_type = table.write(extract()), "text/csv"
+            data, media_type = table.write(extract), "text/csv"
         elif name == "sillytavern":
-            data, media_type = lorebook.write(extract()), "application/json"
+            data, media_type = lorebook.write(extract), "application/json"
         else:
             lossless = name in ("trig", "nquads")
-            graphs = rdf.whole(ledger, lossless) if options.whole else rdf.partial(extract())
+            whole = sight.is_author and not options.at
+            graphs = rdf.whole(ledger, lossless) if whole else rdf.partial(extract)
             data, media_type = datasets.written(graphs, name), datasets.media_type(name)
     stem = re.sub(r"[^\w\-]+", "-", ledger.info.name).strip("-")[:60] or "world"
     return Export(data, media_type, stem + _SUFFIXES[name])

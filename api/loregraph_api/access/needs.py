@@ -1,0 +1,187 @@
+"""What each route needs of its caller. One that is not here is for authors of all worlds alone."""
+
+from enum import Enum
+
+from starlette.requests import Request
+
+from loregraph.errors import Forbidden
+from loregraph_api.access.callers import Caller
+
+
+class Need(Enum):
+    NOTHING = "no token"
+    PLAY = "any token"
+    READ = "a reader's or an author's token"
+    WRITE = "an author's token"
+    READ_ALL = "a reader's or an author's token for all worlds"
+    WRITE_ALL = "an author's token for all worlds"
+
+    def is_met_by(self, caller: Caller) -> bool:
+        if caller.world_id and self in (Need.READ_ALL, Need.WRITE_ALL):
+            return False
+        if self in (Need.WRITE, Need.WRITE_ALL):
+            return caller.role == "author"
+        return caller.role != "player" or self in (Need.NOTHING, Need.PLAY)
+
+    def shortfall(self, action: str, caller: Caller) -> str:
+        held = f"{'an' if caller.role == 'author' else 'a'} {caller.role}'s"
+        reach = " for one world" if caller.world_id else ""
+        return f"{action} needs {self.value}, and yours is {held}{reach}. Ask for another."
+
+
+def require(request: Request, need: Need, action: str) -> None:
+    """For a route with a parameter that needs more than the route itself does."""
+    if not need.is_met_by(request.state.caller):
+        raise Forbidden(need.shortfall(action, request.state.caller))
+
+
+# W is /worlds/{world_id}. Which worlds a caller can find, and what a player sees in them, is for
+# the library to enforce: see loregraph.retrieval.confinement.
+_TABLE = {
+    Need.NOTHING: """
+        GET /health
+        GET POST /ui/sign-in
+        POST /ui/sign-out
+    """,
+    Need.PLAY: """
+        GET /
+        GET /worlds
+        GET W
+        POST W/retrieve
+        POST W/context
+        GET W/export
+        POST W/entities/search
+        GET W/entities/{entity_id}
+        ANY /mcp
+        GET /ui/static/{name}
+        GET /ui/W/ask
+        GET POST /ui/{path:path}
+    """,
+    Need.READ: """
+        GET /docs
+        GET /docs/oauth2-redirect
+        GET /openapi.json
+        GET W/activity
+        POST W/audit
+        GET W/calendar
+        POST W/check
+        GET W/claims
+        GET W/claims/{claim_id}
+        GET W/claims/{claim_id}/history
+        GET W/conflicts
+        GET W/conflicts/{conflict_id}
+        GET W/documents
+        POST W/documents/search
+        GET W/documents/{document_id}
+        GET W/documents/{document_id}/snippets
+        GET W/entities
+        GET W/entities/{entity_id}/beliefs
+        GET W/entities/{entity_id}/knowledge
+        GET W/entities/{entity_id}/versions
+        GET W/mismatches
+        GET W/ontology
+        GET W/ontology/versions
+        GET W/predicates
+        GET W/predicates/{name:path}
+        GET W/shapes
+        GET W/snippets/{snippet_id}
+        GET W/snippets/{snippet_id}/analysis
+        GET W/snippets/{snippet_id}/mentions
+        GET POST W/sparql
+        POST W/verify
+
+        GET /ui/
+        GET /ui/W
+        GET /ui/W/
+        GET /ui/W/calendar
+        GET POST /ui/W/check
+        GET /ui/W/claims/{claim_id}
+        GET /ui/W/conflicts
+        GET /ui/W/conflicts/{conflict_id}
+        GET /ui/W/documents
+        GET /ui/W/documents/{document_id}
+        GET /ui/W/entities/{entity_id}
+        GET /ui/W/entities/{entity_id}/beliefs
+        GET /ui/W/entities/{entity_id}/graph
+        GET /ui/W/entities/{entity_id}/history
+        GET /ui/W/entities/{entity_id}/timeline
+        GET /ui/W/export
+        GET /ui/W/files
+        GET /ui/W/names
+        GET /ui/W/rules
+        GET /ui/W/rules/ontology
+        GET /ui/W/rules/predicate
+        GET /ui/W/settings
+        GET POST /ui/W/sparql
+        GET POST /ui/W/sparql.csv
+        GET /ui/W/timeline
+    """,
+    Need.WRITE: """
+        PATCH DELETE W
+        POST W/answer
+        PUT W/calendar
+        POST W/claims
+        POST W/claims/batch
+        PATCH DELETE W/claims/{claim_id}
+        POST W/claims/{claim_id}/restore
+        POST W/conflicts
+        POST W/conflicts/{conflict_id}/reopen
+        POST W/conflicts/{conflict_id}/resolve
+        POST W/documents
+        PATCH DELETE W/documents/{document_id}
+        POST W/documents/{document_id}/extract
+        POST W/documents/{document_id}/index
+        POST W/entities
+        PATCH DELETE W/entities/{entity_id}
+        POST W/entities/{entity_id}/beliefs
+        DELETE W/entities/{entity_id}/beliefs/{belief_id}
+        POST W/entities/{entity_id}/extract
+        POST W/entities/{entity_id}/merge
+        POST W/entities/{entity_id}/restore
+        POST W/import
+        PUT W/ontology
+        PUT W/predicates/{name:path}
+        PUT W/shapes
+        POST PUT W/snippets/{snippet_id}/analysis
+        POST W/snippets/{snippet_id}/auto-link
+        POST W/snippets/{snippet_id}/extract
+        POST W/snippets/{snippet_id}/mentions
+        DELETE W/snippets/{snippet_id}/mentions/{mention_id}
+
+        POST /ui/W/calendar
+        GET POST /ui/W/claims/new
+        POST /ui/W/claims/{claim_id}
+        POST /ui/W/claims/{claim_id}/delete
+        POST /ui/W/claims/{claim_id}/restore
+        POST /ui/W/conflicts/{conflict_id}
+        POST /ui/W/conflicts/{conflict_id}/reopen
+        POST /ui/W/delete
+        GET POST /ui/W/entities/new
+        POST /ui/W/entities/{entity_id}/beliefs
+        POST /ui/W/entities/{entity_id}/beliefs/{belief_id}/delete
+        POST /ui/W/entities/{entity_id}/delete
+        GET POST /ui/W/entities/{entity_id}/edit
+        POST /ui/W/entities/{entity_id}/restore
+        POST /ui/W/files
+        POST /ui/W/rules
+        POST /ui/W/rules/predicate
+        POST /ui/W/settings
+    """,
+    Need.READ_ALL: """
+        GET /metrics
+    """,
+    Need.WRITE_ALL: """
+        POST /worlds
+        GET /backup
+        POST /restore
+        POST /ui/
+    """,
+}
+
+NEEDS = {
+    (method, "/" + path.lstrip("/").replace("W", "worlds/{world_id}")): need
+    for need, lines in _TABLE.items()
+    for *methods, path in filter(None, map(str.split, lines.splitlines()))
+    for method in methods
+}
+"""By method and path. ANY is the method of a route that takes them all."""

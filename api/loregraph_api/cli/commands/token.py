@@ -1,0 +1,134 @@
+"""`loregraph token`"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from loregraph_api.access.callers import Role
+from loregraph_api.access.tokens import Named, Token, Tokens, Unreadable, recognise
+from loregraph_api.cli.client import same_name
+from loregraph_api.cli.connection import Target
+from loregraph_api.cli.options import data_option, json_option
+from loregraph_api.cli.outcome import Failure
+from loregraph_api.cli.output import note, say, table, write, write_json
+
+_LONGEST_NAME = 60
+
+
+@click.group("token")
+def command() -> None:
+    """Say who may use your server. Changes take effect at once."""
+
+
+@command.command()
+@click.argument("name")
+@click.option(
+    "--role",
+    type=click.Choice(get_args(Role)),
+    required=True,
+    help="An author writes. A reader reads everything. A player sees no secret.",
+)
+@click.option("--world", metavar="WORLD", help="The one world that it opens. By default, all.")
+@click.option("--as", "character", metavar="NAME", help="The character that a player reads as.")
+@data_option
+@json_option
+def create(
+    name: str, role: Role, world: str | None, character: str | None, data: Path, as_json: bool
+) -> None:
+    """Make a token, and show it this once.
+
+    NAME says whose it is, in the list and in the history of what it writes.
+    """
+    name = " ".join(name.split())
+    if not (0 < len(name) <= _LONGEST_NAME and name.isprintable()):
+        raise click.UsageError(f"NAME must be 1 to {_LONGEST_NAME} printable characters.")
+    if character is not None and (role != "player" or world is None or not character.strip()):
+        raise click.UsageError("--as takes a character's name, with --role player and --world.")
+    reach = (None, None) if world is None else _look_up(data, world, character)
+    with _tokens(data) as tokens:
+        first = not tokens.current()
+        token, text = tokens.create(name, role, *reach)
+    if as_json:
+        write_json(_described(token) | {"token": text})
+        return
+    write(text)
+    note("Keep this token safe: it cannot be shown again.")
+    if first:
+        note("From now on, every request to this folder's server needs a token, yours too.")
+
+
+@command.command("list")
+@data_option
+@json_option
+def list_tokens(data: Path, as_json: bool) -> None:
+    """List the tokens."""
+    with _tokens(data) as tokens:
+        found = list(tokens.current().values())
+    if as_json:
+        write_json([_described(token) for token in found])
+    elif found:
+        table(["id", "name", "role", "world", "character", "made"], map(_row, found))
+    else:
+        say("There are no tokens, so a server answers anyone on this machine, and nobody else.")
+
+
+@command.command()
+@click.argument("which", metavar="NAME")
+@data_option
+@json_option
+def revoke(which: str, data: Path, as_json: bool) -> None:
+    """End a token, given its name, its id or the token itself."""
+    with _tokens(data) as tokens:
+        token = _pick(which, tokens.current())
+        tokens.revoke(token.id)
+        last = not tokens.current()
+    if as_json:
+        write_json(_described(token))
+    else:
+        say(f"Revoked {token.caller.signature}.")
+    if last:
+        note("No token is left. A server on loopback is open again; any other lets nobody in.")
+
+
+@contextmanager
+def _tokens(data: Path) -> Iterator[Tokens]:
+    try:
+        yield Tokens(data)
+    except Unreadable as error:
+        raise Failure(str(error)) from None
+
+
+def _look_up(data: Path, world: str, character: str | None) -> tuple[Named, Named | None]:
+    with Target(data).world(world) as api:
+        info = api.get("")
+        named = Named(id=info["id"], name=info["name"])
+        if character is None:
+            return named, None
+        entity = api.get(f"/entities/{api.entity_id(character)}")
+        return named, Named(id=entity["id"], name=entity["canonical_name"])
+
+
+def _pick(which: str, tokens: dict[str, Token]) -> Token:
+    if token := tokens.get(which) or recognise(which.strip(), tokens):
+        return token
+    named = [token for token in tokens.values() if same_name(token.name, which)]
+    if len(named) > 1:
+        ids = ", ".join(token.id for token in named)
+        raise Failure(f"{len(named)} tokens have that name. Give one of their ids: {ids}.")
+    if not named:
+        # What was typed is not repeated, as it may be a token.
+        raise Failure("No token has that name or id. `loregraph token list` shows them all.")
+    return named[0]
+
+
+def _described(token: Token) -> dict[str, Any]:
+    return token.model_dump(mode="json", exclude={"sha256"})
+
+
+def _row(token: Token) -> list[str]:
+    world = token.world.name if token.world else "(all)"
+    character = token.character.name if token.character else ""
+    return [token.id, token.name, token.role, world, character, f"{token.created_at:%Y-%m-%d}"]
