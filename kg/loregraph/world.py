@@ -27,6 +27,7 @@ from loregraph.retrieval.retrieval import Retrieval
 from loregraph.retrieval.search import Embedder
 from loregraph.sparql import Sparql
 from loregraph.store.terms import THING
+from loregraph.views import Views
 
 
 class World:
@@ -49,6 +50,7 @@ class World:
         self.prose = Prose(ledger, roster, chat)
         self.prompts = Prompts(ledger, roster, self.retrieval, self.prose, chat)
         self.files = Files(ledger, self.retrieval)
+        self.views = Views(ledger, self.retrieval.minds)
         self.sparql = Sparql(ledger.store.run_confined, THING + ledger.info.id)
 
     @property

@@ -1,7 +1,57 @@
 """The web pages."""
 
-from fastapi import FastAPI
+from fastapi import FastAPI, HTTPException, Response
+from fastapi.responses import RedirectResponse
+
+from loregraph_api.web.notices import Notices
+from loregraph_api.web.pages import (
+    ask,
+    beliefs,
+    calendar,
+    claims,
+    conflicts,
+    documents,
+    entities,
+    files,
+    pictures,
+    rules,
+    sparql,
+    worlds,
+)
+from loregraph_api.web.rendering import STATIC, static_file
+from loregraph_api.web.routing import page_router
+
+_IN_A_WORLD = (
+    *(entities, claims, conflicts, beliefs, pictures, ask),
+    *(documents, sparql, rules, calendar, files),
+)
+_NO_PAGE = "There is no page at this address. Check the link."
+_rest = page_router()
 
 
 def add_pages(app: FastAPI) -> None:
     """Serve the pages at /ui/."""
+    app.state.notices = Notices()
+    for module in _IN_A_WORLD:
+        app.include_router(module.router, prefix="/ui/worlds/{world_id}")
+    app.include_router(worlds.router, prefix="/ui")
+    app.include_router(_rest, prefix="/ui")
+
+
+@_rest.get("/static/{name}")
+async def static(name: str) -> Response:
+    if name not in STATIC:
+        raise HTTPException(404, _NO_PAGE)
+    # Its URL changes with its content.
+    headers = {"Cache-Control": "max-age=31536000, immutable"}
+    return Response(static_file(name), 200, headers, STATIC[name])
+
+
+@_rest.get("/worlds/{world_id}")
+async def world_without_slash(world_id: str) -> Response:
+    return RedirectResponse(f"/ui/worlds/{world_id}/")
+
+
+@_rest.api_route("/{path:path}", methods=["GET", "POST"])
+async def no_page(path: str) -> Response:
+    raise HTTPException(404, _NO_PAGE)

@@ -1,0 +1,1 @@
+"""Where things go in the pictures. The templates turn these places into SVG."""

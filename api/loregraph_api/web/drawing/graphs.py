@@ -1,0 +1,127 @@
+"""Graphs in columns. Names stack downward, so that a large family grows long but never wide."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+from unicodedata import east_asian_width
+
+from loregraph import Calendar, Entity
+from loregraph.views.citing import Citation
+from loregraph.views.kin import Branch, Family, Person
+from loregraph_api.web.drawing.years import lifetime
+from loregraph_api.web.words import TRUTHS
+
+_HEIGHT, _ROW, _GAP, _TOP = 42, 50, 30, 34
+_MOST_FURTHER = 4
+_GENERATIONS = ("Grandparents", "Parents", "Own generation", "Children", "Grandchildren")
+
+
+class Node(NamedTuple):
+    x: float
+    y: float
+    entity: Entity
+    name: str
+    note: str
+    title: str
+    kind: str
+
+
+@dataclass
+class Graph:
+    node_width: int
+    node_height: int = _HEIGHT
+    nodes: list[Node] = field(default_factory=list)
+    edges: list[tuple[str, str]] = field(default_factory=list)
+    """Each is a path and its kind."""
+    headings: list[tuple[float, str]] = field(default_factory=list)
+
+    @property
+    def box(self) -> tuple[float, float, float, float]:
+        left, top = min(n.x for n in self.nodes) - 14, min(n.y for n in self.nodes) - _TOP
+        right = max(n.x for n in self.nodes) + self.node_width + 2
+        return left, top, right - left, max(n.y for n in self.nodes) + _HEIGHT + 2 - top
+
+    def add(
+        self, column: int, row: float, entity: Entity, note: str, kind: str = "", name: str = ""
+    ) -> Node:
+        name, room = name or entity.canonical_name, self.node_width - 18
+        x, y = column * (self.node_width + _GAP), row * _ROW
+        title = f"{name}, {note}" if note else name
+        node = Node(x, y, entity, _cut(name, room / 7), _cut(note, room / 5.8), title, kind)
+        self.nodes.append(node)
+        return node
+
+    def join(self, one: Node, other: Node, kind: str = "") -> None:
+        left, right = sorted((one, other), key=lambda node: node.x)
+        start, middle = left.x + self.node_width, _HEIGHT / 2
+        bend, y1, y2 = (start + right.x) / 2, left.y + middle, right.y + middle
+        self.edges.append((f"M{start} {y1}C{bend} {y1} {bend} {y2} {right.x} {y2}", kind))
+
+
+def family_tree(family: Family, calendar: Calendar) -> Graph | None:
+    """Each column starts at the top, so that the person and their nearest are seen first."""
+    if not (family.parents or family.children or family.siblings or family.spouses):
+        return None
+    graph = Graph(node_width=168)
+
+    def add(column: int, row: float, person: Person, role: str = "", kind: str = "") -> Node:
+        note = " · ".join(filter(None, [role, lifetime(person, calendar)]))
+        return graph.add(column, row, person.entity, note, kind)
+
+    def spread(branches: Sequence[Branch], side: int) -> None:
+        row = 0
+        for person, further in branches:
+            shown = further if len(further) <= _MOST_FURTHER else further[: _MOST_FURTHER - 1]
+            near = add(2 + side, row, person)
+            graph.join(centre, near)
+            for place, relative in enumerate(shown):
+                graph.join(near, add(2 + 2 * side, row + place, relative))
+            if rest := len(further) - len(shown):
+                name, note = f"and {rest} more", f"of {person.entity.canonical_name}"
+                more = graph.add(2 + 2 * side, row + len(shown), person.entity, note, "more", name)
+                graph.join(near, more)
+            row += max(1, min(len(further), _MOST_FURTHER))
+
+    centre = add(2, 0, family.person, kind="centre")
+    spread(family.parents, -1)
+    spread(family.children, 1)
+    for row, spouse in enumerate(family.spouses, start=1):
+        node = add(2, row, spouse, "spouse")
+        graph.edges.append((f"M{node.x + 20} {node.y}v-{_ROW - _HEIGHT}m5 0v{_ROW - _HEIGHT}", ""))
+    for row, sibling in enumerate(family.siblings, start=1 + len(family.spouses)):
+        node = add(2, row + 0.3, sibling, "sibling")
+        graph.edges.append((f"M{node.x} {node.y + _HEIGHT / 2}h-8V{_HEIGHT / 2}", ""))
+        graph.edges.append((f"M{node.x} {_HEIGHT / 2}h-8", ""))
+    columns = {node.x for node in graph.nodes}
+    places = (column * (graph.node_width + _GAP) for column in range(len(_GENERATIONS)))
+    graph.headings = [
+        (x, name) for x, name in zip(places, _GENERATIONS, strict=True) if x in columns
+    ]
+    return graph
+
+
+def web(entity: Entity, incoming: list[Citation], outgoing: list[Citation]) -> Graph | None:
+    """Claims read from left to right: their subjects, the entity, then their objects."""
+    if not incoming and not outgoing:
+        return None
+    graph = Graph(node_width=250)
+    centre = graph.add(1, 0, entity, entity.type, "centre")
+    for column, claims in ((0, incoming), (2, outgoing)):
+        for row, cited in enumerate(sorted(claims, key=lambda cited: cited.predicate.name)):
+            other, truth = cited.object if column else cited.subject, cited.claim.truth_status
+            if other is not None:
+                verb = f"… {cited.middle.strip()}" if column else f"{cited.middle.strip()} …"
+                standing = "" if truth == "CANON_TRUE" else TRUTHS[truth][0]
+                note = " · ".join(filter(None, [standing, verb, cited.circumstances]))
+                kind = "doubtful" if standing else ""
+                graph.join(centre, graph.add(column, row, other, note, kind), kind)
+    return graph
+
+
+def _cut(text: str, letters: float) -> str:
+    """As much as fits in the room of so many ordinary letters."""
+    for place, letter in enumerate(text):
+        letters -= 2 if east_asian_width(letter) in "WF" else 1.25 if letter.isupper() else 0.95
+        if letters < 0:
+            return text[: place - 1].rstrip() + "…"
+    return text

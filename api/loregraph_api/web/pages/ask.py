@@ -1,0 +1,74 @@
+"""Asking the world a question, and checking a draft against it."""
+
+from collections.abc import Iterator, Sequence
+
+from fastapi import Response
+
+from loregraph.generation.requests import ContextRequest
+from loregraph.lore.analysis import Finding
+from loregraph_api.web import names
+from loregraph_api.web.routing import page_router
+from loregraph_api.web.visit import Inside
+
+router = page_router()
+
+_RESULTS = 8
+
+
+@router.get("/ask")
+def ask(visit: Inside) -> Response:
+    """It shows only what retrieval returns, so it is as safe for an audience as retrieval is."""
+    found = context = None
+    if query := visit.typed("q"):
+        with visit.attempt():
+            request = _request(visit, query)
+            found = visit.world.retrieval.retrieve(request)
+            context = visit.world.prompts.context(request)
+    return visit.show("ask.html", found=found, context=context)
+
+
+def _request(visit: Inside, query: str) -> ContextRequest:
+    # Looking a name up would confirm a secret one, and a character may know secrets.
+    character = None if visit.audience else names.require(visit.world, visit.typed("character"))
+    return ContextRequest.model_validate(
+        {
+            "query": query,
+            "top_k": _RESULTS,
+            "policy": visit.typed("policy") or "HYBRID",
+            "at": visit.typed("at"),
+            "audience": visit.audience or visit.typed("audience") or "author",
+            "as_entity_id": character,
+        }
+    )
+
+
+@router.get("/check")
+def draft(visit: Inside) -> Response:
+    return visit.show("check.html", checked=None)
+
+
+@router.post("/check")
+def check(visit: Inside) -> Response:
+    """It only reads. It is a POST because a chapter does not fit in a URL."""
+    with visit.attempt():
+        text = visit.form.get("text", "")
+        checked = visit.world.prose.check(text, visit.typed("at"))
+        findings = sorted(checked.findings, key=lambda finding: finding.start_char)
+        return visit.show(
+            "check.html",
+            checked=checked,
+            findings=findings,
+            pieces=list(_pieces(text, findings)),
+            cited=visit.world.views.citations(c.id for f in findings for c in f.contradicts),
+        )
+    return draft(visit)
+
+
+def _pieces(text: str, findings: Sequence[Finding]) -> Iterator[tuple[str, str, int | None]]:
+    """Plain text, then marked text and its finding's number. An overlap is marked once."""
+    place = 0
+    for number, finding in enumerate(findings, start=1):
+        start, end = max(place, finding.start_char), max(place, finding.end_char)
+        yield text[place:start], text[start:end], number
+        place = end
+    yield text[place:], "", None

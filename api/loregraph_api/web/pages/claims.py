@@ -1,0 +1,153 @@
+"""Adding a claim, and editing one."""
+
+from typing import Any
+
+from fastapi import Response
+
+from loregraph import ClaimDraft, ClaimPatch, Contradiction, Invalid, Source, World
+from loregraph.lore.claim import ClaimRecord, WrittenClaim
+from loregraph.lore.model import Page
+from loregraph.views.citing import Citation
+from loregraph_api.web import names
+from loregraph_api.web.notices import Notice
+from loregraph_api.web.routing import page_router
+from loregraph_api.web.visit import Inside
+
+router = page_router()
+
+_STATEMENT = ("subject", "predicate", "object")
+_REVISIONS, _PREDICATES = 20, 500
+
+
+@router.get("/claims/new")
+def new_claim(visit: Inside) -> Response:
+    about = visit.typed("about")
+    entity = visit.world.entities.get(about) if about else None
+    filled = {"subject": names.spelling(visit.world, entity), "truth_status": "CANON_TRUE"}
+    return _form(visit, filled, about=entity, cited=None)
+
+
+@router.post("/claims/new")
+def add_claim(visit: Inside) -> Response:
+    with visit.attempt():
+        if not visit.typed("subject"):
+            raise Invalid("Say who or what the claim is about.")
+        draft = ClaimDraft(**_statement(visit), **_details(visit, None))
+        return _saved(visit, visit.world.claims.add(draft, on_conflict=visit.on_conflict), "Added")
+    return new_claim(visit)
+
+
+@router.get("/claims/{claim_id}")
+def claim(visit: Inside, claim_id: str) -> Response:
+    revisions = visit.world.claims.history(claim_id)
+    (cited,) = visit.world.views.citations([revisions[0].id]).values()
+    page = Page.of(revisions[::-1], visit.skip(), _REVISIONS)
+    filled = _as_typed(visit.world, cited)
+    return _form(visit, filled, about=cited.subject, cited=cited, revisions=page, limit=_REVISIONS)
+
+
+@router.post("/claims/{claim_id}")
+def save_claim(visit: Inside, claim_id: str) -> Response:
+    world = visit.world
+    with visit.attempt():
+        (cited,) = world.views.citations([world.claims.get(claim_id).id]).values()
+        before, details = _as_typed(world, cited), _details(visit, cited.claim.source)
+        if all(visit.form.get(name, before[name]) == before[name] for name in _STATEMENT):
+            saved = world.claims.update(
+                claim_id, ClaimPatch(**details), on_conflict=visit.on_conflict
+            )
+        else:
+            draft = ClaimDraft(**_statement(visit), **details, snippet_id=cited.claim.snippet_id)
+            saved = _replace(visit, cited.claim.id, draft)
+        return _saved(visit, saved, "Saved")
+    return claim(visit, claim_id)
+
+
+@router.post("/claims/{claim_id}/delete")
+def delete_claim(visit: Inside, claim_id: str) -> Response:
+    doomed = visit.world.claims.get(claim_id)
+    visit.world.claims.delete(doomed.id)
+    notice = Notice(f"Deleted “{doomed.text}”.", undo=f"/claims/{doomed.id}/restore")
+    return visit.done(_home(doomed), notice)
+
+
+@router.post("/claims/{claim_id}/restore")
+def restore_claim(visit: Inside, claim_id: str) -> Response:
+    return _saved(visit, visit.world.claims.restore(claim_id, on_conflict="stage"), "Restored")
+
+
+def _replace(visit: Inside, old_id: str, draft: ClaimDraft) -> WrittenClaim:
+    """A claim's statement cannot change, so a new claim takes its place.
+
+    The new one is stored first: if the second write never comes, both are still there.
+    """
+    claims = visit.world.claims
+    try:
+        claims.add(draft, dry_run=True)
+    except Contradiction as error:
+        others = [v for v in error.violations if old_id not in v.conflicting_claim_ids]
+        if others and visit.on_conflict == "reject":
+            raise Contradiction(others) from None
+    new = claims.add(draft, on_conflict="stage")
+    claims.delete(old_id)
+    return claims.update(new.id, ClaimPatch())
+
+
+def _form(visit: Inside, filled: dict[str, Any], **more: Any) -> Response:
+    world = visit.world
+    rivals = world.views.citations(id for v in visit.violations for id in v.conflicting_claim_ids)
+    predicates = world.ontology.predicates(limit=_PREDICATES)
+    return visit.show("claim.html", filled, rivals=rivals, predicates=predicates, **more)
+
+
+def _as_typed(world: World, cited: Citation) -> dict[str, Any]:
+    claim = cited.claim
+    value = names.spelling(world, cited.object) or claim.object_text or ""
+    return vars(claim) | {
+        "subject": names.spelling(world, cited.subject),
+        "predicate": claim.predicate.replace("_", " "),
+        "object": value.replace("\r\n", "\n"),
+        "speaker": names.spelling(world, cited.speaker),
+        "source": claim.source.label if claim.source else "",
+        "prevalence": f"{claim.belief_prevalence * 100:.12g}",
+    }
+
+
+def _statement(visit: Inside) -> dict[str, Any]:
+    world, predicate, value = visit.world, visit.typed("predicate") or "", visit.typed("object")
+    takes = world.views.ontology.predicate(predicate).takes
+    entity = names.find(world, value) if takes in ("entity", "anything") else None
+    return {
+        "subject_entity_id": names.require(world, visit.typed("subject")),
+        "predicate": predicate,
+        **({"object_entity_id": entity.id} if entity else {"object_text": value}),
+    }
+
+
+def _details(visit: Inside, source: Source | None) -> dict[str, Any]:
+    source = Source(**vars(source or Source()) | {"label": visit.typed("source")})
+    share = visit.share("prevalence")
+    return {
+        **{name: visit.typed(name) for name in ("valid_from", "valid_until", "context", "notes")},
+        **({} if share is None else {"belief_prevalence": share}),
+        "truth_status": visit.typed("truth_status") or "CANON_TRUE",
+        "claimed_by_entity_id": names.require(visit.world, visit.typed("speaker")),
+        "source": source if str(source) else None,
+        "secret": visit.ticked("secret"),
+    }
+
+
+def _saved(visit: Inside, saved: WrittenClaim, verb: str) -> Response:
+    if saved.state == "staged" and (conflicts := saved.conflicts_detected.conflicts):
+        text = "Kept out of canon until you decide. You can do that now, or leave it here."
+        return visit.done(f"/conflicts/{conflicts[0].id}", text)
+    warnings = [warning.contradiction_reason for warning in saved.warnings]
+    if saved.object_text and not saved.object_entity_id:
+        takes = visit.world.views.ontology.predicate(saved.predicate).takes
+        if takes == "entity":
+            warnings.append(f"“{saved.object_text}” has no entry, so it is kept as plain words.")
+    return visit.done(_home(saved), Notice(f"{verb} “{saved.text}”.", warnings))
+
+
+def _home(claim: ClaimRecord) -> str:
+    return f"/entities/{claim.entity_ids[0]}" if claim.entity_ids else f"/claims/{claim.id}"

@@ -1,0 +1,86 @@
+"""Templates, static files, and the headers that every page is sent with."""
+
+from functools import cache
+from hashlib import blake2b
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fastapi import Response
+from fastapi.responses import HTMLResponse
+from markupsafe import Markup
+
+from loregraph_api.web import words
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+    from markdown_it import MarkdownIt
+
+_FOLDER = Path(__file__).parent
+STATIC = {"pages.css": "text/css", "pages.js": "text/javascript", "icon.svg": "image/svg+xml"}
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+}
+
+
+def render(template: str, status: int, context: dict[str, Any]) -> Response:
+    html = _templates().get_template(template).render(context)
+    headers = {"Cache-Control": "private, no-cache"}
+    return HTMLResponse(html.encode(errors="replace"), status, headers)
+
+
+@cache
+def static_file(name: str) -> bytes:
+    return (_FOLDER / "static" / name).read_bytes()
+
+
+@cache
+def _static_url(name: str) -> str:
+    return f"/ui/static/{name}?v={blake2b(static_file(name), digest_size=4).hexdigest()}"
+
+
+@cache
+def _templates() -> "Environment":
+    from jinja2 import Environment, FileSystemLoader
+
+    templates = Environment(
+        loader=FileSystemLoader(_FOLDER / "templates"),
+        autoescape=True,
+        auto_reload=False,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: "" if value is None else value,
+    )
+    templates.globals.update(words=words, static=_static_url)
+    templates.filters.update(plain=words.plain, prose=_prose, number="{:,}".format, count=_count)
+    return templates
+
+
+def _count(number: int, one: str, many: str = "") -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def _prose(text: str) -> Markup:
+    return Markup(_markdown().render(text))
+
+
+@cache
+def _markdown() -> "MarkdownIt":
+    """Emphasis, headings and lists. HTML, links and images stay the text that they are."""
+    from markdown_it import MarkdownIt
+
+    rules = ["heading", "list", "blockquote", "hr", "fence", "emphasis", "backticks", "escape"]
+    markdown = MarkdownIt("zero").enable([*rules, "newline", "table"])
+    # A column's alignment would be an inline style, and a page has one h1 of its own.
+    for token, html in {
+        "th_open": "<th>",
+        "td_open": "<td>",
+        "heading_open": "<h3>",
+        "heading_close": "</h3>",
+    }.items():
+        markdown.add_render_rule(token, lambda *_, html=html: html)
+    return markdown

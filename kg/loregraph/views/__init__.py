@@ -1,0 +1,51 @@
+"""A world laid out for a reader: articles, a timeline and graphs. Nothing here writes."""
+
+from collections.abc import Iterable
+
+from loregraph.ledger.ledger import Ledger
+from loregraph.lore.claim import ClaimRecord
+from loregraph.lore.document import DocumentRecord
+from loregraph.lore.entity import Entity
+from loregraph.lore.model import Page, Record
+from loregraph.lore.ontology import Ontology
+from loregraph.retrieval.minds import Minds
+from loregraph.views.articles import Articles
+from loregraph.views.chronicle import Chronicle
+from loregraph.views.citing import Citation, cite
+from loregraph.views.directory import Directory
+from loregraph.views.kin import Kin
+
+
+class Views:
+    """Each answer is the author's, secrets and all, and costs the same in a world of any size."""
+
+    def __init__(self, ledger: Ledger, minds: Minds) -> None:
+        self._ledger = ledger
+        self.articles = Articles(ledger, minds)
+        self.chronicle = Chronicle(ledger)
+        self.directory = Directory(ledger)
+        self.kin = Kin(ledger)
+
+    @property
+    def ontology(self) -> Ontology:
+        return self._ledger.rulebook.ontology
+
+    def citations(self, claim_ids: Iterable[str]) -> dict[str, Citation]:
+        """Those of the claims that exist or once did."""
+        return cite(self._ledger, self._ledger.get(ClaimRecord, claim_ids).values())
+
+    def documents(self, skip: int, limit: int) -> Page[DocumentRecord]:
+        """Documents without their texts."""
+        return self._ledger.page(DocumentRecord, "?r a lg:Document .", skip, limit)
+
+    def labels(self, ids: Iterable[str]) -> dict[str, tuple[Record, str]]:
+        """The living entities, claims and documents among some ids, each with its name."""
+        labels: dict[str, tuple[Record, str]] = {}
+        records = self._ledger.gather({}, set(ids))
+        for record in records:
+            if isinstance(record, Entity):
+                labels[record.id] = record, record.canonical_name
+            elif isinstance(record, DocumentRecord):
+                labels[record.id] = record, record.title
+        cited = cite(self._ledger, [r for r in records if isinstance(r, ClaimRecord)])
+        return labels | {id: (citation.claim, citation.text) for id, citation in cited.items()}

@@ -1,0 +1,57 @@
+"""Claims with everything that they point at, fetched for many at once."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from loregraph.canon.presenting import open_conflicts_of
+from loregraph.ledger.ledger import Ledger
+from loregraph.lore.claim import ClaimRecord
+from loregraph.lore.document import DocumentRecord, Snippet
+from loregraph.lore.entity import Entity
+from loregraph.lore.ontology import Predicate
+from loregraph.lore.sentences import circumstances, sentence
+
+
+class Citation(NamedTuple):
+    claim: ClaimRecord
+    text: str
+    circumstances: str
+    predicate: Predicate
+    subject: Entity | None
+    object: Entity | None
+    speaker: Entity | None
+    snippet: Snippet | None
+    document: DocumentRecord | None
+    conflict_id: str | None
+    """The oldest open conflict that it is in."""
+
+    @property
+    def middle(self) -> str:
+        """The sentence, less the names of its subject and its object."""
+        subject, object = (e.canonical_name if e else "" for e in (self.subject, self.object))
+        return self.text.removeprefix(subject).removesuffix(object)
+
+
+def cite(ledger: Ledger, claims: Collection[ClaimRecord]) -> dict[str, Citation]:
+    ontology = ledger.rulebook.ontology
+    named = {id for c in claims for id in (*c.entity_ids, c.claimed_by_entity_id) if id}
+    entities = ledger.get(Entity, named)
+    snippets = ledger.get(Snippet, {claim.snippet_id for claim in claims if claim.snippet_id})
+    documents = ledger.get(DocumentRecord, {snippet.document_id for snippet in snippets.values()})
+    conflicts = open_conflicts_of(ledger, [claim.id for claim in claims])
+    conflict_ids = {id: c.id for c in reversed(conflicts) for id in c.claim_ids}
+    return {
+        claim.id: Citation(
+            claim=claim,
+            text=sentence(claim, entities, ontology),
+            circumstances=circumstances(claim),
+            predicate=ontology.predicate(claim.predicate),
+            subject=entities.get(claim.subject_entity_id or ""),
+            object=entities.get(claim.object_entity_id or ""),
+            speaker=entities.get(claim.claimed_by_entity_id or ""),
+            snippet=(snippet := snippets.get(claim.snippet_id or "")),
+            document=documents[snippet.document_id] if snippet else None,
+            conflict_id=conflict_ids.get(claim.id),
+        )
+        for claim in claims
+    }
