@@ -15,7 +15,8 @@ from loregraph_api.mcp.access import Access
 from loregraph_api.mcp.wording import Json, entity_line, section
 
 _PICKED = re.compile(r"(?P<name>.+?)\s*#(?P<id>[0-9a-f]{8})", re.DOTALL)
-_MOST_CANDIDATES = 12
+_MOST_CANDIDATES = 25
+_TELLING_CLAIMS = 3
 _ALIKE = 0.8
 
 
@@ -67,10 +68,10 @@ class Cast:
         if len(found) == 1:
             return found[0]
         if found:
-            raise Failure(candidates(f"{quoted(given)} names several entities", found))
+            raise Failure(self.offer(f"{quoted(given)} names several entities", found))
         cause = f"No entity is called {quoted(given)}"
         if near := partial or self.resembling(name):
-            raise Failure(candidates(cause, near))
+            raise Failure(self.offer(cause, near))
         raise Failure(f"{cause}. Look for the right name with search_lore.")
 
     def resembling(self, name: str) -> list[Json]:
@@ -87,6 +88,22 @@ class Cast:
         }
         near = [entity for entity in met if likeness[entity["id"]] >= _ALIKE]
         return sorted(near, key=lambda entity: -likeness[entity["id"]])
+
+    def offer(self, cause: str, entities: list[Json]) -> str:
+        """The candidates for a name, and how to pick one."""
+        lines = [self._candidate(entity) for entity in entities[:_MOST_CANDIDATES]]
+        heading = f"{cause}. If you mean one of these, give it as quoted, with its # part"
+        return "\n".join(section(heading, lines, len(entities)))
+
+    def _candidate(self, entity: Json) -> str:
+        line = entity_line(entity, handle(entity))
+        if entity.get("summary") or self.player:
+            return line
+        # The namesakes of a family tree differ only in their claims.
+        claims = self.world.get(
+            "/claims", entity_id=entity["id"], truth_status="CANON_TRUE", limit=_TELLING_CLAIMS
+        )
+        return "; ".join([line, *(quoted(claim["text"]) for claim in claims)])
 
     def _meet(self, name: str) -> list[Json]:
         # Entity search is the author's view, so a player's names go through retrieval alone.
@@ -110,12 +127,6 @@ class Cast:
 def handle(entity: Json) -> str:
     """A name that no namesake shares."""
     return f"{entity['canonical_name']} #{short(entity['id'])}"
-
-
-def candidates(cause: str, entities: list[Json]) -> str:
-    lines = [entity_line(entity, handle(entity)) for entity in entities[:_MOST_CANDIDATES]]
-    heading = f"{cause}. If you mean one of these, give it as quoted, with its # part"
-    return "\n".join(section(heading, lines, len(entities)))
 
 
 def _key(name: str) -> str:

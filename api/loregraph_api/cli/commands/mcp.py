@@ -1,6 +1,7 @@
 """`loregraph mcp`"""
 
 import os
+import signal
 
 import click
 
@@ -61,4 +62,7 @@ def command(
 
     # With no server, the folder is open for one call, which would end before a model had loaded.
     os.environ["LOREGRAPH_EMBEDDINGS"] = "off"
+    # Unwinding would wait for a line of input. Nothing is held between calls, and a write is whole.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.SIG_DFL)
     anyio.run(serve, target, Access.of(role, allow_resolve, world))

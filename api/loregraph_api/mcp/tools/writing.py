@@ -14,7 +14,7 @@ from loregraph_api.cli.client import Api
 from loregraph_api.cli.outcome import Failure
 from loregraph_api.mcp import wording
 from loregraph_api.mcp.access import Right
-from loregraph_api.mcp.naming import Cast, candidates, handle
+from loregraph_api.mcp.naming import Cast, handle
 from loregraph_api.mcp.tools.tool import WorldTool
 from loregraph_api.mcp.wording import Json, section
 
@@ -131,7 +131,7 @@ class AddEntity(WorldTool):
     def run_in(self, world: Api, cast: Cast) -> list[str]:
         if not self.distinct and (alike := cast.resembling(self.name)):
             cause = f"Nothing was added, as {quoted(self.name)} may be here already"
-            raise Failure(f"{candidates(cause, alike)}\nIf it is none of them, set distinct.")
+            raise Failure(f"{cast.offer(cause, alike)}\nIf it is none of them, set distinct.")
         draft = self.model_dump(include={"type", "summary", "secret"})
         entity = world.post("/entities", draft | {"canonical_name": self.name})
         return [f"Added {wording.entity_line(entity, handle(entity))}"]

@@ -1,0 +1,136 @@
+import subprocess
+import sys
+
+import httpx
+import pytest
+from starlette.datastructures import Headers
+from starlette.responses import JSONResponse
+
+from loregraph import EntityDraft
+from loregraph_api.http.app import create_app
+
+PLAYERS_TOOLS = {"list_worlds", "search_lore", "get_entity", "build_context"}
+TELLTALES = ("Quiet Hand", "killed by Duke", "really happened", "canon", "myth", "secret", "a tale")
+
+
+class Guard:
+    """Stands where tokens are checked. Here a token is the name of its role."""
+
+    def __init__(self, app, seen):
+        self.app, self.seen = app, seen
+
+    async def __call__(self, scope, receive, send):
+        if scope["type"] == "http":
+            role = Headers(scope=scope)["authorization"].removeprefix("Bearer ")
+            self.seen.append((role, scope["client"], scope["path"]))
+            scope.setdefault("state", {})["role"] = role
+            if scope["path"].endswith("/check"):
+                return await JSONResponse({"detail": "Not for you."}, 403)(scope, receive, send)
+        return await self.app(scope, receive, send)
+
+
+@pytest.fixture(scope="module")
+def seen():
+    return []
+
+
+@pytest.fixture(scope="module")
+def guarded(lakelands, serve, seen):
+    app = create_app(lakelands, ["https://desk.example"])
+    app.add_middleware(Guard, seen=seen)
+    with serve(app) as url:
+        yield url
+
+
+@pytest.fixture
+def player(guarded, over_http):
+    return over_http(guarded, "player")
+
+
+def test_each_role_is_given_only_the_tools_it_can_use(guarded, over_http, author):
+    every = set(author.tools())
+    given = {role: set(over_http(guarded, role).tools()) for role in ("author", "reader", "bard")}
+    assert every - given["author"] == {"resolve_conflict"}
+    assert given["author"] - given["reader"] == {"propose_claim", "add_entity"}
+    assert given["bard"] == PLAYERS_TOOLS
+
+
+def test_a_tool_that_is_not_listed_cannot_be_called(guarded, over_http):
+    reader = over_http(guarded, "reader")
+    assert "There is no tool" in reader.refused("add_entity", name="Pell", type="Character")
+
+
+def test_a_tool_meets_the_guard_as_its_caller(guarded, over_http, seen):
+    reader = over_http(guarded, "reader")
+    seen.clear()
+    assert reader.refused("check_prose", text="It rained.") == "Not for you."
+    assert {path.rpartition("/")[2] for *_, path in seen} == {"mcp", "worlds", "check"}
+    assert len({(role, client) for role, client, _ in seen}) == 1
+
+
+def test_a_player_sees_no_secret_and_no_truth_and_keeps_to_a_players_routes(player, seen):
+    seen.clear()
+    question = "Who killed King Aldren? Who are the spies?"
+    results = [
+        player.ask("search_lore", query=question, limit=30),
+        player.ask("build_context", query=question),
+        *(player.ask("get_entity", name=name) for name in ("Aldren", "Wren", "Corvin", "Pike")),
+    ]
+    assert '- "King Aldren was killed by Karsk"' in results[2]
+    assert not [word for word in TELLTALES for result in results if word in result]
+    assert {path.rpartition("/")[2] for *_, path in seen} == {
+        *("mcp", "worlds", "retrieve", "context")
+    }
+
+
+def test_a_player_still_gets_the_caveat(player):
+    assert "Eelmarket" in player.ask("get_entity", name="Tam").splitlines()[1]
+
+
+@pytest.mark.parametrize(
+    "argument", [{"as_character": "Corvin"}, {"audience": "author"}, {"policy": "CANON_TRUE_ONLY"}]
+)
+def test_a_player_cannot_ask_for_another_view(player, argument):
+    for tool in ("search_lore", "build_context"):
+        assert not argument.keys() & player.tools()[tool].input_schema["properties"].keys()
+        assert "does not take" in player.refused(tool, query="Who killed Aldren?", **argument)
+
+
+def test_a_secret_entity_changes_nothing_that_a_player_is_told_of_names(player, lakelands):
+    def told():
+        unknown = ("Queen", "Queen Ysolde", "Queen Isolde", "Ysolde")
+        return [
+            player.ask("get_entity", name="Wren"),
+            *(player.refused("get_entity", name=name) for name in unknown),
+        ]
+
+    before = told()
+    for name in ("Queen Ysolde", "Wren"):
+        draft = EntityDraft(type="Character", canonical_name=name, secret=True)
+        secret = lakelands.world("Lakelands").entities.add(draft)
+    assert told() == before
+    for name in (secret.id, f"Wren #{secret.id[:8]}"):
+        assert player.refused("get_entity", name=name).startswith("No entity is called")
+
+
+@pytest.mark.parametrize(
+    ("origin", "status"),
+    [("https://other.example", 403), ("https://desk.example", 200), ("http://localhost:6274", 200)],
+)
+def test_only_local_and_listed_web_pages_are_answered(guarded, origin, status):
+    headers = {"Origin": origin, "Authorization": "Bearer author", "Accept": "application/json"}
+    message = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
+    response = httpx.post(f"{guarded}/mcp", json=message, headers=headers, trust_env=False)
+    assert response.status_code == status
+
+
+def test_nothing_else_pays_for_the_sdk():
+    script = """
+import sys
+import loregraph_api.cli.commands.mcp
+from loregraph_api.cli.connection import Target
+with Target().connect() as api:
+    api.get("/worlds")
+assert "mcp" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
