@@ -1,0 +1,61 @@
+import pytest
+
+from .promises import FILE, breaks, read, written
+from .surface import present_surface
+
+
+@pytest.fixture(scope="module")
+def surface():
+    return present_surface()
+
+
+@pytest.fixture(scope="module")
+def promised():
+    return FILE.read_text(encoding="utf-8")
+
+
+def test_nothing_promised_is_gone_or_newly_required(promised, surface):
+    assert not breaks(read(promised), surface)
+
+
+def test_additions_are_recorded(promised, surface):
+    unrecorded = sorted(set(written(surface).splitlines()) - set(promised.splitlines()))
+    assert not unrecorded, "run `python -m tests.snapshot`, and commit promised.txt"
+
+
+def test_the_written_form_loses_nothing(surface):
+    assert read(written(surface)) == surface
+
+
+@pytest.mark.parametrize(
+    "thing, name, value",
+    [
+        ("http POST W/claims takes", "?on_conflict", "stage"),
+        ("http POST W/claims gives", "202", "WrittenClaim"),
+        ("http request ClaimDraft", "truth_status", "DISPUTED"),
+        ("http response Violation", "conflicting_claim_ids", "[string]"),
+        ("command loregraph serve", "--port", None),
+        ("settings", "LOREGRAPH_SPARQL_SECONDS", None),
+        ("python World.claims.add()", "draft", "1"),
+        ("python ClaimDraft fields", "truth_status", "DISPUTED"),
+        ("python Page fields", "total", None),
+    ],
+)
+def test_the_surface_reaches_every_door(surface, thing, name, value):
+    part = surface[thing][name]
+    assert value is None or value in part.values
+
+
+@pytest.mark.parametrize(
+    "new, expected",
+    [
+        ("other: a* b=x|y", ["tool is gone"]),
+        ("tool: a*", ["tool: b is gone"]),
+        ("tool: a* b=x", ["tool: b can no longer be y"]),
+        ("tool: a* b*=x|y", ["tool: b is newly required"]),
+        ("tool: a* b=x|y c*", ["tool: c is newly required"]),
+        ("tool: a b=x|y|z c\nother: d*", []),
+    ],
+)
+def test_what_counts_as_a_break(new, expected):
+    assert breaks(read("tool: a* b=x|y"), read(new)) == expected
