@@ -23,6 +23,8 @@ class Settings(Value):
     """How long to wait for that store to answer one request."""
     store_lease_seconds: Positive = 30
     """How long a world in that store stays held after its process has died."""
+    sync: bool = False
+    """Answer a write only once it is on the disk. Otherwise it gets there within a second."""
     embeddings: str = DEFAULT_MODEL
     """The embedding model: its name on Hugging Face, a folder that holds it, or `off`."""
     llm_url: str | None = None

@@ -1,8 +1,9 @@
 """The store as an Oxigraph database in a folder, held by one process."""
 
+import logging
 import shutil
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import islice
@@ -13,61 +14,70 @@ import pyoxigraph as ox
 
 from loregraph.errors import Unavailable
 from loregraph.store import updates
-from loregraph.store.folder import prepare, write_whole
+from loregraph.store.chore import Chore
+from loregraph.store.database import FAULTS, Database, Handle
+from loregraph.store.folder import FolderInUse, FolderLock, format_of
 from loregraph.store.interface import Edit, Row
 from loregraph.store.sandbox import Answer, QueryLimits, Sandbox
 from loregraph.store.terms import PREFIXES, Term
 
+__all__ = ["EmbeddedStore", "FolderInUse"]
+
 # From here on Oxigraph's bulk loader is faster than one transaction, and needs less memory.
 BULK_TRIPLES = 50_000
-# The loader holds a whole file in memory, and keeps one core busy.
-_TRIPLES_PER_FILE = 250_000
+# The loader holds all that it is given in memory, and keeps one core busy.
+_TRIPLES_PER_LOAD = 250_000
+_SECONDS_TO_SYNC = 0.25
+# After a crash, opening reads again what was written since the last flush. This bounds that.
+_CHARACTERS_PER_FLUSH = 16_000_000
+_ROOM_TO_REOPEN = 1_000_000
 
-
-class FolderInUse(Unavailable):
-    """Another process has the data folder open."""
+_log = logging.getLogger(__name__)
 
 
 class EmbeddedStore:
-    def __init__(self, folder: Path, limits: QueryLimits) -> None:
-        prepare(folder)
-        self._folder = folder
-        self._journal = folder / "journal"
+    """With `sync`, a write returns only once it is on the disk. Else it gets there soon after."""
+
+    def __init__(self, folder: Path, limits: QueryLimits, sync: bool = False) -> None:
+        format_of(folder)
+        self._folder, self._sync = folder, sync
         self._writing = threading.Lock()
-        self._writes = 0
+        self._writes = self._unflushed = 0
+        self._closed = False
+        self._lock = FolderLock(folder)
         try:
-            self._database: ox.Store | None = ox.Store(folder / "store")
-        except OSError as error:
-            if "lock" in str(error).lower().split():
-                raise FolderInUse(
-                    f"Another process has {folder} open. Stop it, or reach it over HTTP."
-                ) from None
-            raise self._failure(error) from None
-        with self._open() as database:
-            self._replay_journal(database)
+            self._database = Database(folder)
+        except FAULTS as error:
+            self._lock.release()
+            in_use = "lock" in str(error).lower().split()
+            raise FolderInUse(folder) if in_use else self._failure(error) from None
+        self._syncing = Chore(lambda: self._quietly(self._database.sync), _SECONDS_TO_SYNC)
+        self._flushing = Chore(lambda: self._quietly(self._flush), 0)
         self._sandbox = Sandbox(
             folder / "checkpoints", self._checkpoint, lambda: self._writes, limits
         )
 
     def select(self, query: str) -> list[Row]:
-        with self._open() as database:
-            solutions = cast(ox.QuerySolutions, database.query(query, prefixes=PREFIXES))
-            # Drained here: an iterator that is advanced on another thread aborts the process.
-            return [tuple([term.value if term else "" for term in row]) for row in solutions]
+        try:
+            with self._database.using() as handle:
+                # Drained here: an iterator that is advanced on another thread aborts the process.
+                return [
+                    tuple([term.value if term else "" for term in row])
+                    for row in cast(ox.QuerySolutions, handle.store.query(query, prefixes=PREFIXES))
+                ]
+        except FAULTS as error:
+            raise self._failure(error) from None
 
     def hold(self, world: Term) -> None:
-        """The folder's lock already keeps other writers out."""
-        with self._writing, self._open() as database:
-            self._replay_journal(database)
+        """The folder's lock keeps other writers out, and a write that fails is settled at once."""
 
     def write(self, world: Term, edits: Sequence[Edit]) -> None:
-        with self._writing, self._open() as database:
-            self._replay_journal(database)
+        with self._writable():
             if sum(len(edit.add) for edit in edits) < BULK_TRIPLES:
-                database.update(";".join([*updates.removals(edits), *updates.insertions(edits)]))
+                self._update(";".join([*updates.removals(edits), *updates.insertions(edits)]))
             else:
-                self._write_journal(edits)
-                self._replay_journal(database)
+                with self._database.all_or_nothing() as handle:
+                    _load(handle, edits)
             self._writes += 1
 
     def run_confined(
@@ -79,61 +89,101 @@ class EmbeddedStore:
     ) -> Answer:
         return self._sandbox.run(query, default_graphs, named_graphs, accept)
 
+    def sync(self) -> None:
+        """Wait until every write so far is on the disk."""
+        with self._writable():
+            self._database.sync()
+
     def close(self) -> None:
         self._sandbox.close()
         with self._writing:
-            if self._database is not None:
-                self._database.flush()
-            # pyoxigraph has no close: the folder is released with the last reference.
-            self._database = None
+            if self._closed:
+                return
+            self._syncing.cancel()
+            self._flushing.cancel()
+            self._quietly(self._database.sync)
+            self._quietly(self._flush)
+            self._closed = True
+            self._database.close()
+            self._lock.release()
 
-    def _write_journal(self, edits: Sequence[Edit]) -> None:
-        """A bulk load is not atomic, so the whole write goes to disk first and can be redone."""
-        self._journal.mkdir(exist_ok=True)
-        try:
-            quads = _quads(edits)
-            for part in range(-(-sum(len(edit.add) for edit in edits) // _TRIPLES_PER_FILE)):
-                write_whole(self._journal / f"{part}.nq", islice(quads, _TRIPLES_PER_FILE))
-            # This file comes last: its presence says that the write has happened.
-            write_whole(self._journal / "remove.ru", [";".join(updates.removals(edits))])
-        except OSError:
-            shutil.rmtree(self._journal)
-            raise
+    def _update(self, update: str) -> None:
+        with self._database.using(writing=True) as handle:
+            handle.store.update(update)
+        if self._sync:
+            self._database.sync()
+        else:
+            self._syncing.ask()
+        self._unflushed += len(update)
+        if self._unflushed >= _CHARACTERS_PER_FLUSH:
+            self._unflushed = 0
+            self._flushing.ask()
 
-    def _replay_journal(self, database: ox.Store) -> None:
-        if not self._journal.exists():
-            return
-        removals = self._journal / "remove.ru"
-        if removals.exists():
-            database.update(removals.read_text(encoding="utf-8"))
-            with ThreadPoolExecutor(max_workers=2) as loaders:
-                parts = sorted(self._journal.glob("*.nq"))
-                list(loaders.map(lambda part: database.bulk_load(path=part, lenient=True), parts))
-            database.flush()
-            removals.unlink()
-        shutil.rmtree(self._journal)
+    def _flush(self) -> None:
+        if not self._database.fault:
+            with self._database.using(writing=True) as handle:
+                handle.store.flush()
 
     def _checkpoint(self, path: Path) -> None:
-        with self._writing, self._open() as database:
-            database.backup(path)
+        with self._writable(), self._database.using(writing=True) as handle:
+            handle.store.backup(path)
 
     @contextmanager
-    def _open(self) -> Iterator[ox.Store]:
-        if self._database is None:
-            raise Unavailable("This library has been closed. Open it again to use it.")
-        try:
-            yield self._database
-        except OSError as error:
-            raise self._failure(error) from None
+    def _writable(self) -> Iterator[None]:
+        with self._writing:
+            database = self._database
+            if self._closed:
+                raise self._failure("it is closed")
+            if database.fault and shutil.disk_usage(self._folder).free >= _ROOM_TO_REOPEN:
+                database.reopen()
+            if database.fault:
+                raise self._failure(database.fault)
+            try:
+                yield
+            except FAULTS as error:
+                # Only reading the log again shows whether the write is in it.
+                database.reopen()
+                self._writes += 1
+                raise self._failure(error) from None
 
-    def _failure(self, error: OSError) -> Unavailable:
+    def _quietly(self, work: Callable[[], None]) -> None:
+        """Nobody waits on this work, so it is left to the next write to mend a fault or tell it."""
+        try:
+            work()
+        except FAULTS as error:
+            if not self._closed:
+                self._database.fault = str(error)
+                _log.warning("%s", self._failure(error))
+
+    def _failure(self, cause: object) -> Unavailable:
+        if self._closed:
+            return Unavailable("This library has been closed. Open it again to use it.")
+        if "No space left" in str(cause) or "quota exceeded" in str(cause):
+            return Unavailable(
+                f"The disk that holds {self._folder} is full. All that was saved before is safe. "
+                "Make room, then try again."
+            )
+        if "Corruption" in str(cause):
+            return Unavailable(
+                f"The store in {self._folder} is damaged: {cause}. "
+                "Restore a backup into a new data folder."
+            )
         return Unavailable(
-            f"The store in {self._folder} failed: {error}. "
+            f"The store in {self._folder} failed: {cause}. "
             "Check that the disk has room and that the folder is writable."
         )
 
 
-def _quads(edits: Sequence[Edit]) -> Iterator[str]:
-    for edit in edits:
-        for subject, predicate, value in edit.add:
-            yield f"{subject} {predicate} {value} {edit.graph} .\n"
+def _load(handle: Handle, edits: Sequence[Edit]) -> None:
+    quads = (f"{s} {p} {o} {edit.graph} .\n" for edit in edits for s, p, o in edit.add)
+    taking = threading.Lock()
+
+    def load_part(_: int) -> None:
+        with taking:
+            text = "".join(islice(quads, _TRIPLES_PER_LOAD)).encode()
+        handle.store.bulk_load(text, ox.RdfFormat.N_QUADS, lenient=True)
+
+    handle.store.update(";".join(updates.removals(edits)))
+    starts = range(0, sum(len(edit.add) for edit in edits), _TRIPLES_PER_LOAD)
+    with ThreadPoolExecutor(max_workers=2) as loaders:
+        list(loaders.map(load_part, starts))

@@ -2,24 +2,63 @@
 
 import json
 import os
-from collections.abc import Iterable
+import sys
+import weakref
 from pathlib import Path
 
-from loregraph.errors import Invalid
+from loregraph.errors import Invalid, Unavailable
+from loregraph.store.disk import whole_file
 
 FORMAT_VERSION = 1
+MARKER = "format.json"
+
+
+class FolderInUse(Unavailable):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(f"Another process has {folder} open. Stop it, or reach it over HTTP.")
+
+
+class FolderLock:
+    """Keeps other processes out even while the database, with its own lock, is being reopened."""
+
+    def __init__(self, folder: Path) -> None:
+        if sys.platform == "win32":
+            self.release = lambda: None
+            return
+        import fcntl
+
+        # On the folder itself, since a full disk has no room for one more file.
+        descriptor = os.open(folder, os.O_RDONLY)
+        self.release = weakref.finalize(self, os.close, descriptor)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            self.release()
+            raise FolderInUse(folder) from None
+        except OSError:
+            pass  # A network file system may not lock folders. The database's lock remains.
 
 
 def prepare(folder: Path) -> None:
-    """Make a new data folder, or check that this version can read an old one.
+    """Make a new data folder, or check that an old one is in this version's format."""
+    version = format_of(folder)
+    if version < FORMAT_VERSION:
+        raise Invalid(
+            f"{folder} is in format {version}, and this loregraph uses format {FORMAT_VERSION}. "
+            f'Run `loregraph migrate --data "{folder}"`, which makes a backup first.'
+        )
+
+
+def format_of(folder: Path) -> int:
+    """The format of a data folder, which is made if need be. One that is too new is refused.
 
     The version is in a file of its own because even opening the store rewrites its files.
     """
-    marker = folder / "format.json"
+    marker = folder / MARKER
     try:
         if not marker.exists():
             folder.mkdir(parents=True, exist_ok=True)
-            write_whole(marker, [json.dumps({"format_version": FORMAT_VERSION}), "\n"])
+            set_format(folder, FORMAT_VERSION)
         version = int(json.loads(marker.read_bytes())["format_version"])
     except OSError as error:
         raise Invalid(
@@ -33,18 +72,12 @@ def prepare(folder: Path) -> None:
     if version > FORMAT_VERSION:
         raise Invalid(
             f"{folder} was written by a newer loregraph (format {version}; this one reads up to "
-            f"{FORMAT_VERSION}), and has been left untouched. Upgrade loregraph to open it."
+            f"{FORMAT_VERSION}), and has been left untouched. Upgrade loregraph to open it, or "
+            f"have the newer one run `loregraph migrate --to {FORMAT_VERSION}`."
         )
+    return version
 
 
-def write_whole(path: Path, parts: Iterable[str]) -> None:
-    """Write a file so that, after any crash, it is either complete or absent."""
-    partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
-    try:
-        with partial.open("w", encoding="utf-8", newline="\n") as file:
-            file.writelines(parts)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+def set_format(folder: Path, version: int) -> None:
+    with whole_file(folder / MARKER) as file:
+        file.write(json.dumps({"format_version": version}).encode() + b"\n")
