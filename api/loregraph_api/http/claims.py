@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Header, Query, Response
 from pydantic import Field
 
 from loregraph import Claim, ClaimDraft, ClaimFilter, ClaimPatch
@@ -18,6 +18,14 @@ _TRIED: dict[int | str, dict[str, Any]] = {
 _STAGED: dict[int | str, dict[str, Any]] = {
     202: {"model": WrittenClaim, "description": "Stored as staged, to wait on its conflicts."}
 }
+
+RetryKey = Annotated[
+    str | None,
+    Header(
+        alias="Idempotency-Key",
+        description="Sent again with the same body, it returns the same claims and makes none.",
+    ),
+]
 
 
 class Batch(Value):
@@ -41,9 +49,10 @@ def create_claim(
     response: Response,
     on_conflict: Staging = "reject",
     dry_run: DryRun = False,
+    key: RetryKey = None,
 ) -> WrittenClaim:
     """Add a claim, unless it contradicts canon."""
-    claim = world.claims.add(draft, on_conflict=on_conflict, dry_run=dry_run)
+    claim = world.claims.add(draft, on_conflict=on_conflict, dry_run=dry_run, idempotency_key=key)
     return _answer(claim, response, dry_run)
 
 
@@ -63,10 +72,13 @@ def create_claims(
     response: Response,
     on_conflict: Staging = "reject",
     dry_run: DryRun = False,
+    key: RetryKey = None,
 ) -> list[WrittenClaim]:
     """Add claims in one write: all or none, or with `stage`, each on its own."""
     response.status_code = 200 if dry_run else 201
-    return world.claims.add_all(batch.claims, on_conflict=on_conflict, dry_run=dry_run)
+    return world.claims.add_all(
+        batch.claims, on_conflict=on_conflict, dry_run=dry_run, idempotency_key=key
+    )
 
 
 @router.get("/{claim_id}")

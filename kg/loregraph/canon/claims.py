@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from loregraph.canon import checks, history
+from loregraph.canon import checks, history, retries
 from loregraph.canon.claim_filter import ClaimFilter
 from loregraph.canon.presenting import claims_as_read, claims_as_written, open_conflicts_of
 from loregraph.canon.restoring import restore
@@ -30,11 +30,22 @@ class Claims:
         self._ledger = ledger
 
     def add(
-        self, draft: ClaimDraft, *, on_conflict: OnConflict = "reject", dry_run: bool = False
+        self,
+        draft: ClaimDraft,
+        *,
+        on_conflict: OnConflict = "reject",
+        dry_run: bool = False,
+        idempotency_key: str | None = None,
     ) -> WrittenClaim:
-        """Add a claim. One that contradicts canon raises `Contradiction`, or is staged."""
+        """Add a claim. One that contradicts canon raises `Contradiction`, or is staged.
+
+        A retry with the same `idempotency_key` returns the claim that the first try made.
+        """
         with writing(self._ledger, dry_run) as change:
-            warnings = self._add(change, draft, on_conflict)
+            if made := retries.first_answer(self._ledger, change, idempotency_key, [draft]):
+                return made[0]
+            id = retries.claim_id(self._ledger, idempotency_key, 1)
+            warnings = self._add(change, draft, on_conflict, id)
         return claims_as_written(change, warnings, change.written(ConflictRecord))[0]
 
     def add_all(
@@ -43,14 +54,18 @@ class Claims:
         *,
         on_conflict: OnConflict = "reject",
         dry_run: bool = False,
+        idempotency_key: str | None = None,
     ) -> list[WrittenClaim]:
         """Add claims in one write. Each is checked against canon and those before it."""
         warnings: dict[str, list[Violation]] = {}
         with writing(self._ledger, dry_run) as change:
+            if made := retries.first_answer(self._ledger, change, idempotency_key, drafts):
+                return made
             for number, draft in enumerate(drafts, start=1):
+                id = retries.claim_id(self._ledger, idempotency_key, number)
                 lead = f"claim {number} of {len(drafts)} is refused, so none was stored. "
                 try:
-                    warnings |= self._add(change, draft, on_conflict)
+                    warnings |= self._add(change, draft, on_conflict, id)
                 except Contradiction as error:
                     raise Contradiction(error.violations, lead) from None
                 except (Invalid, NotFound) as error:
@@ -58,10 +73,10 @@ class Claims:
         return claims_as_written(change, warnings, change.written(ConflictRecord))
 
     def _add(
-        self, change: Change, draft: ClaimDraft, on_conflict: OnConflict
+        self, change: Change, draft: ClaimDraft, on_conflict: OnConflict, id: str | None
     ) -> dict[str, list[Violation]]:
         checks.check_version(self._ledger, draft.canon_ref_entity_version_id)
-        claim = checks.with_references(change, change.mint(ClaimRecord, **vars(draft)))
+        claim = checks.with_references(change, change.mint(ClaimRecord, id, **vars(draft)))
         checks.check_bounds(claim, change.rulebook)
         checks.check_answer(claim, change.rulebook)
         warnings = admit(change, claim, on_conflict)

@@ -1,0 +1,78 @@
+"""Knowing a write of claims again by its idempotency key, which their ids are derived from."""
+
+from collections.abc import Sequence
+from uuid import UUID, uuid5
+
+from loregraph.canon import checks, history
+from loregraph.canon.presenting import claims_as_written
+from loregraph.errors import Invalid
+from loregraph.ledger.change import Change
+from loregraph.ledger.ledger import Ledger
+from loregraph.lore.claim import ClaimDraft, ClaimRecord, WrittenClaim
+from loregraph.lore.conflict import ConflictRecord
+from loregraph.lore.entity import Entity
+from loregraph.rules.judge import judge
+from loregraph.store.terms import LG
+
+_LONGEST_KEY = 255
+
+
+def claim_id(ledger: Ledger, key: str | None, number: int) -> str | None:
+    """The id of a write's first claim, or its second…, if the write has a key."""
+    return None if key is None else str(uuid5(UUID(ledger.info.id), f"{number} {key}"))
+
+
+def first_answer(
+    ledger: Ledger, change: Change, key: str | None, drafts: Sequence[ClaimDraft]
+) -> list[WrittenClaim]:
+    """The claims that a write with this key made, as they then were. Empty if there was none."""
+    if key is None:
+        return []
+    if not (key.strip() and len(key) <= _LONGEST_KEY and key.isprintable()):
+        raise Invalid(
+            f"The idempotency key must be 1 to {_LONGEST_KEY} printable characters. Use a UUID."
+        )
+    # One more than there are drafts, to notice that the first write was longer.
+    ids = [claim_id(ledger, key, number) or "" for number in range(1, len(drafts) + 2)]
+    stored = ledger.revisions(ClaimRecord, ids)
+    claims = [stored[id][0] for id in ids if id in stored]
+    if not claims:
+        return []
+    pairs = zip(claims, drafts, strict=True)
+    if len(claims) != len(drafts) or not all(_came_from(ledger, *pair) for pair in pairs):
+        raise Invalid(
+            f"This idempotency key has been used for a different request (claim {claims[0].id}). "
+            "Send the same body to retry that one, or a new key for a new one."
+        )
+    return _as_first_written(ledger, change.branch(), claims)
+
+
+def _came_from(ledger: Ledger, claim: ClaimRecord, draft: ClaimDraft) -> bool:
+    """Whether they differ only in what a write fills in: survivors of merges, and a version."""
+    for name, given in vars(draft).items():
+        stored = getattr(claim, name)
+        if given == stored or (name == "canon_ref_entity_version_id" and given is None):
+            continue
+        is_entity = given and name.endswith("entity_id")
+        if not (is_entity and history.survivor(ledger, given, claim.created_at) == stored):
+            return False
+    return True
+
+
+def _as_first_written(
+    ledger: Ledger, then: Change, claims: Sequence[ClaimRecord]
+) -> list[WrittenClaim]:
+    moment = claims[0].created_at
+    involved = ledger.referring(ConflictRecord, LG.involves, [claim.id for claim in claims])
+    ids = [conflict.id for conflict in involved]
+    conflicts = list(history.as_of(ledger, ConflictRecord, ids, moment).values())
+    rival_ids = {id for conflict in conflicts for id in conflict.conflicting_claim_ids}
+    rivals = history.as_of(ledger, ClaimRecord, rival_ids, moment).values()
+    entity_ids = {id for claim in (*claims, *rivals) for id in claim.entity_ids}
+    for record in (*claims, *rivals, *history.as_of(ledger, Entity, entity_ids, moment).values()):
+        then.touch(record)
+    # Warnings are not stored, so they are worked out again.
+    warnings = {claim.id: checks.date_warnings(claim, then.rulebook) for claim in claims}
+    for warning in judge(then, [claim.but(state="active") for claim in claims]).warnings:
+        warnings.get(warning.claim_id, []).append(warning)
+    return claims_as_written(then, warnings, conflicts)
