@@ -24,6 +24,10 @@ COMMANDS = (
     "retrieve",
     "ontology",
     "export",
+    "backup",
+    "restore",
+    "migrate",
+    "token",
     "mcp",
 )
 

@@ -1,0 +1,56 @@
+"""`loregraph backup`"""
+
+from pathlib import Path
+from typing import IO
+
+import click
+import httpx
+
+from loregraph_api.cli.client import Api, Refusal
+from loregraph_api.cli.connection import Target
+from loregraph_api.cli.options import common_options
+from loregraph_api.cli.outcome import Failure
+from loregraph_api.cli.output import counted, say, write_json
+
+
+@click.command("backup")
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--force", is_flag=True, help="Replace the file if it exists.")
+@common_options
+def command(file: Path, force: bool, target: Target, as_json: bool) -> None:
+    """Write every world, with its history, to one file. A server can go on serving."""
+    from loregraph.backups.file import verify
+    from loregraph.store.disk import whole_file
+
+    if file.exists() and not file.is_file():
+        raise Failure(f"{file} is not a file. Give the name of one to write.")
+    if file.exists() and not force:
+        raise Failure(f"{file} already exists. Choose another name, or replace it with --force.")
+    with target.connect() as api:
+        try:
+            with whole_file(file) as copy:
+                _download(api, copy)
+                # Raised in here, a mistyped --data cannot replace a good backup with an empty one.
+                if not (worlds := verify(copy)):
+                    raise Failure("There are no worlds to back up. Check --data or --url.")
+        except OSError as error:
+            raise Failure(f"{file} cannot be written: {error.strerror}. Check the path.") from None
+    size = file.stat().st_size
+    if as_json:
+        write_json({"file": str(file), "worlds": worlds, "bytes": size})
+    else:
+        say(f"Wrote {file}: {counted(worlds, 'world')} in {counted(size, 'byte')}.")
+
+
+def _download(api: Api, copy: IO[bytes]) -> None:
+    try:
+        with api.http.stream("GET", "/backup") as response:
+            if not response.is_success:
+                response.read()
+                raise Refusal(response)
+            copy.writelines(response.iter_bytes())
+    except httpx.HTTPError as error:
+        raise Failure(
+            f"No whole backup came from {api.http.base_url}: {error}. "
+            "Check the address and the server's log, then try again."
+        ) from None

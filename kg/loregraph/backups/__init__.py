@@ -1,0 +1,1 @@
+"""Backups: every revision of every record, in one file that no engine or projection shapes."""

@@ -1,0 +1,149 @@
+"""Checking a backup, and putting its worlds into a store."""
+
+import time
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from os import PathLike
+from pathlib import Path
+from typing import IO
+
+from loregraph.backups.file import Contents, Damaged, read, save, verify
+from loregraph.backups.formats import converted
+from loregraph.backups.taking import TOKENS
+from loregraph.canon.founding import rulebook_of
+from loregraph.errors import Invalid, NotFound, Refused
+from loregraph.ledger import copying
+from loregraph.ledger.change import Change, Moment
+from loregraph.ledger.copying import Histories
+from loregraph.ledger.graphs import Graphs
+from loregraph.ledger.kinds import decode
+from loregraph.ledger.ledger import Ledger
+from loregraph.lore.calendar import Calendar
+from loregraph.lore.model import Record, Value
+from loregraph.lore.names import text_key
+from loregraph.lore.ontology import Ontology
+from loregraph.lore.rulebook import Rulebook
+from loregraph.lore.world import CALENDAR_ID, ONTOLOGY_ID, SHAPES_ID, WorldInfo
+from loregraph.store import folder as data_folder
+from loregraph.store.interface import Store
+
+
+class Restored(Value):
+    worlds: list[WorldInfo]
+    replaced: list[WorldInfo]
+    """The worlds that were erased to make way."""
+    tokens_restored: bool
+
+
+def opened(backup: str | PathLike[str] | IO[bytes]) -> AbstractContextManager[IO[bytes]]:
+    if not isinstance(backup, str | PathLike):
+        return nullcontext(backup)
+    try:
+        return Path(backup).open("rb")
+    except OSError as error:
+        raise Invalid(f"{backup} cannot be read: {error.strerror}. Check the path.") from None
+
+
+def checked(store: Store, file: IO[bytes]) -> list[WorldInfo]:
+    """A backup's worlds, once every byte, record and rule in it has been found good."""
+    verify(file)
+    worlds = []
+    for id, revisions in _contents(file).worlds:
+        rules = {id, CALENDAR_ID, ONTOLOGY_ID, SHAPES_ID}
+        records = _histories(record for record in _records(id, revisions) if record.id in rules)
+        worlds.append(_laid_out(store, id, records)[1].info)
+    if len({info.id for info in worlds}) < len(worlds):
+        raise Damaged("it holds one world twice")
+    return sorted(worlds, key=lambda info: info.sequence)
+
+
+def chosen(worlds: Sequence[WorldInfo], names_or_ids: Collection[str]) -> list[WorldInfo]:
+    """The worlds that are named, or with none named, all."""
+    for name in names_or_ids:
+        if not any(_goes_by(info, name) for info in worlds):
+            raise NotFound(
+                f"The backup has no world with the name or id {name[:100]!r}. "
+                f"Choose from those it has: {_named(worlds) or 'none'}."
+            )
+    return [w for w in worlds if not names_or_ids or any(_goes_by(w, n) for n in names_or_ids)]
+
+
+def in_the_way(
+    here: Sequence[WorldInfo], coming: Sequence[WorldInfo], replace: bool
+) -> list[WorldInfo]:
+    ids, names = {info.id for info in coming}, {text_key(info.name) for info in coming}
+    found = [info for info in here if info.id in ids or text_key(info.name) in names]
+    if found and not replace:
+        raise Refused(
+            f"The backup would overwrite {_named(found)}, so nothing has been restored. Restore "
+            "into another data folder, choose other worlds, or use replace to erase what is here."
+        )
+    return found
+
+
+def histories_in(file: IO[bytes], ids: Collection[str]) -> Iterator[tuple[str, Histories]]:
+    """These worlds' records. Only one world's are in memory at a time."""
+    for id, revisions in _contents(file).worlds:
+        if id in ids:
+            yield id, _histories(_records(id, revisions))
+
+
+def put(store: Store, id: str, records: Histories) -> None:
+    """Store a world in one write, in place of any that has its id."""
+    store.hold(Graphs.of(id).world)
+    copying.replace_all(*_laid_out(store, id, records), records)
+
+
+def put_tokens(file: IO[bytes], folder: Path) -> bool:
+    """Tokens that are here stay as they are: the backup may hold one that has been revoked."""
+    tokens = read(file).tokens
+    if tokens is None or (folder / TOKENS).exists():
+        return False
+    save(folder / TOKENS, [tokens.encode(errors="replace")])
+    return True
+
+
+def _contents(file: IO[bytes]) -> Contents:
+    return converted(read(file), data_folder.FORMAT_VERSION)
+
+
+def _records(world_id: str, revisions: Iterable[str]) -> Iterator[Record]:
+    try:
+        for record in map(decode, revisions):
+            if record.world_id != world_id or record.updated_at.tzinfo is None:
+                raise Damaged(f"the record {record.id} does not belong where it is")
+            yield record
+    except (KeyError, ValueError) as error:
+        raise Damaged(f"a record cannot be read ({' '.join(str(error).split())[:200]})") from None
+
+
+def _histories(records: Iterable[Record]) -> Histories:
+    found: defaultdict[str, list[Record]] = defaultdict(list)
+    for record in records:
+        found[record.id].append(record)
+    return dict(found)
+
+
+def _laid_out(store: Store, id: str, records: Histories) -> tuple[Ledger, Change]:
+    info = records[id][-1] if id in records else None
+    if not isinstance(info, WorldInfo):
+        raise Damaged("a world lacks its name and settings")
+    ledger = Ledger(store, info, Rulebook(Ontology(), Calendar()), clock=0)
+    change = copying.laid_out(ledger, Moment(time.time_ns() // 1000), records)
+    # This spares asking the store for an earlier revision of each.
+    change.created.update(records)
+    try:
+        change.adopt(rulebook_of(change))
+    except (Invalid, NotFound) as error:
+        raise Damaged(f"the rules of “{info.name}” cannot be read ({error})") from None
+    return ledger, change
+
+
+def _goes_by(info: WorldInfo, name_or_id: str) -> bool:
+    return text_key(name_or_id) in (info.id, text_key(info.name))
+
+
+def _named(worlds: Sequence[WorldInfo]) -> str:
+    names = ", ".join(f"“{info.name}”" for info in worlds[:10])
+    return f"{names} and {len(worlds) - 10:,} more" if len(worlds) > 10 else names
