@@ -4,6 +4,7 @@ from loregraph.canon.claim_filter import ClaimFilter
 from loregraph.canon.conflicts import ConflictFilter
 from loregraph.errors import (
     BadQuery,
+    Forbidden,
     Invalid,
     LoreError,
     NotFound,
@@ -57,6 +58,7 @@ __all__ = [
     "EntityDraft",
     "EntityPatch",
     "ExportOptions",
+    "Forbidden",
     "ImportOptions",
     "Invalid",
     "Library",

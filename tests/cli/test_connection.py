@@ -45,7 +45,7 @@ def test_the_token_is_sent_and_a_stranger_is_told_from_a_server(cli, stranger, m
 
 def test_a_stale_announcement_is_not_followed_to_whoever_has_its_port(cli, data, stranger):
     data.mkdir()
-    (data / "server.json").write_text(json.dumps({"url": stranger.url, "pid": 1}))
+    (data / "server.json").write_text(json.dumps({"url": stranger.url, "pid": 1, "secret": "s"}))
     assert cli("worlds", "--json").json() == []
     assert not stranger.heard
 

@@ -19,7 +19,8 @@ def get(server, path, **options):
 def test_a_server_announces_itself_and_stops_cleanly(serving, cli, data, stop):
     with serving("--cors-origin", "http://game.example", stop=stop) as server:
         file = data / "server.json"
-        assert json.loads(file.read_text()) == {"url": server.url, "pid": server.pid}
+        announced = json.loads(file.read_text())
+        assert (announced["url"], announced["pid"]) == (server.url, server.pid)
         assert stat.S_IMODE(file.stat().st_mode) == 0o600
         health = get(server, "/health", headers={"Origin": "http://game.example"})
         assert health.headers["Access-Control-Allow-Origin"] == "http://game.example"

@@ -12,12 +12,13 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from loregraph_api.access.callers import Caller, Role
+from loregraph_api.cli.outcome import Failure
 
 FILE = "tokens.json"
 PREFIX = "lg_"
 
 
-class Unreadable(Exception):
+class Unreadable(Failure):
     """There is a file of tokens, but it cannot be used. That never counts as having none."""
 
 

@@ -1,7 +1,7 @@
 """`server.json`, by which a server tells other commands that it has the data folder open.
 
 The server holds the file while it lives. Only that is trusted: after a crash, both its pid and
-its port may belong to something else.
+its port may belong to something else. Its secret stands in for a token, for whoever can read it.
 """
 
 import json
@@ -10,8 +10,16 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
+
+from loregraph_api.access.callers import SECRET
 
 FILE = "server.json"
+
+
+class Announcement(NamedTuple):
+    url: str
+    secret: str
 
 
 @contextmanager
@@ -25,19 +33,19 @@ def announced(folder: Path, url: str) -> Iterator[None]:
                 import fcntl
 
                 fcntl.flock(file, fcntl.LOCK_EX)
-            json.dump({"url": url, "pid": os.getpid()}, file)
+            json.dump({"url": url, "pid": os.getpid(), "secret": SECRET}, file)
             file.flush()
             yield
     finally:
         path.unlink(missing_ok=True)
 
 
-def server_of(folder: Path) -> str | None:
-    """The URL of the server that has the folder open now."""
+def server_of(folder: Path) -> Announcement | None:
+    """The server that has the folder open now."""
     path = folder / FILE
     try:
-        url = str(json.loads(path.read_bytes())["url"])
-        return url if _is_held(path) else None
+        fields = json.loads(path.read_bytes())
+        return Announcement(str(fields["url"]), str(fields["secret"])) if _is_held(path) else None
     except (OSError, ValueError, KeyError, TypeError):
         return None
 

@@ -1,6 +1,5 @@
 """How a command reaches the API: at a URL, through the folder's server, or in this process."""
 
-import ipaddress
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +8,7 @@ from pathlib import Path
 
 import httpx
 
+from loregraph_api.access.origins import is_loopback
 from loregraph_api.cli.announcement import server_of
 from loregraph_api.cli.client import Api
 from loregraph_api.cli.outcome import Failure
@@ -43,8 +43,10 @@ class Target:
     def _through_folder(self) -> httpx.Client:
         waiting = False
         while True:
-            if self.data and (url := server_of(self.data)):
-                return _over_network(url, direct=True)
+            if self.data and (server := server_of(self.data)):
+                served = _over_network(server.url, direct=True)
+                served.headers["Authorization"] = f"Bearer {server.secret}"
+                return served
             if http := _in_process(self.data):
                 return http
             if not waiting:
@@ -71,12 +73,5 @@ def _over_network(url: str, direct: bool = False) -> httpx.Client:
     return httpx.Client(
         base_url=address,
         timeout=_PATIENCE,
-        trust_env=not (direct or _is_loopback(address.host)),
+        trust_env=not (direct or is_loopback(address.host)),
     )
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

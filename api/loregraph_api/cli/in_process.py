@@ -8,6 +8,7 @@ from pathlib import Path
 import httpx
 
 from loregraph import Library
+from loregraph_api.access.callers import SECRET
 from loregraph_api.http.app import create_app
 
 
@@ -19,6 +20,7 @@ class InProcess(httpx.BaseTransport):
         self._app = httpx.ASGITransport(create_app(self._library))
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
+        request.headers.setdefault("Authorization", f"Bearer {SECRET}")
         return asyncio.run_coroutine_threadsafe(self._answer(request), _loop()).result()
 
     def close(self) -> None:

@@ -9,7 +9,9 @@ from fastapi.responses import RedirectResponse
 from starlette.routing import Route
 
 from loregraph import Library
+from loregraph_api.access.protection import protect
 from loregraph_api.http import (
+    backups,
     claims,
     conflicts,
     documents,
@@ -36,11 +38,18 @@ _IN_A_WORLD = (
 
 
 def create_app(
-    library: Library, cors_origins: Sequence[str] = (), *, allow_resolve: bool = False
+    library: Library,
+    cors_origins: Sequence[str] = (),
+    *,
+    allowed_hosts: Sequence[str] = (),
+    exposed: bool = False,
+    allow_resolve: bool = False,
 ) -> FastAPI:
     """Serve a library, which stays the caller's to close.
 
-    `allow_resolve` gives assistants at `/mcp` the tool that resolves conflicts.
+    With no tokens it answers to localhost and `allowed_hosts`, or if it is `exposed` to other
+    machines, to nobody. `allow_resolve` gives assistants at `/mcp` the tool that resolves
+    conflicts.
     """
     app = FastAPI(
         title="loregraph",
@@ -51,6 +60,7 @@ def create_app(
     )
     app.state.library = library
     handle_errors(app)
+    protect(app, cors_origins, allowed_hosts, exposed)
     if cors_origins:
         app.add_middleware(
             CORSMiddleware,
@@ -74,6 +84,7 @@ def create_app(
     for module in _IN_A_WORLD:
         app.include_router(module.router, prefix="/worlds/{world_id}")
     app.include_router(worlds.router)
+    app.include_router(backups.router)
     app.router.routes.append(Route("/mcp", McpEndpoint(cors_origins, allow_resolve)))
     add_pages(app)
     return app

@@ -1,9 +1,11 @@
 """Entities."""
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 
 from loregraph import Entity, EntityDraft, EntityPatch
 from loregraph.lore.model import Found, Id, Page, Value
+from loregraph_api.access import players
+from loregraph_api.access.players import PlayersEntity, is_player
 from loregraph_api.http.wiring import Limit, Message, OpenWorld, Paged, Skip, Staging, listed
 
 router = APIRouter(prefix="/entities", tags=["Entities"])
@@ -32,19 +34,22 @@ def list_entities(
 @router.post("/search")
 def search_entities(
     world: OpenWorld,
+    request: Request,
     query: str = "",
     entity_type: str | None = None,
     limit: Limit = 20,
     offset: Skip = 0,
-) -> Found[Entity]:
+) -> Found[Entity] | Found[PlayersEntity]:
     """Find entities by part of a name or an alias."""
+    if is_player(request):
+        return players.entities_named(world, query, entity_type, offset, limit)
     return world.entities.search(query, type=entity_type, offset=offset, limit=limit)
 
 
 @router.get("/{entity_id}")
-def get_entity(world: OpenWorld, entity_id: str) -> Entity:
+def get_entity(world: OpenWorld, request: Request, entity_id: str) -> Entity | PlayersEntity:
     """An entity. The id of a merged duplicate gives the entity that it was merged into."""
-    return world.entities.get(entity_id)
+    return players.entity(world, entity_id) if is_player(request) else world.entities.get(entity_id)
 
 
 @router.patch("/{entity_id}")

@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 from pydantic import ConfigDict
 
 from loregraph.lore.analysis import Analysis, AnalysisPatch, Checked, ExtractionStrategy, Strategy
 from loregraph.lore.claim import Truth, WrittenClaim
 from loregraph.lore.model import Value, When
+from loregraph_api.access.needs import Need, require
 from loregraph_api.http.wiring import OpenWorld
 
 router = APIRouter(tags=["Prose"])
@@ -37,8 +38,10 @@ class Draft(Reading):
 
 
 @router.post("/check")
-def check(world: OpenWorld, draft: Draft) -> Checked:
+def check(world: OpenWorld, request: Request, draft: Draft) -> Checked:
     """Find where a text contradicts canon. Nothing is stored."""
+    if draft.strategy == "llm":
+        require(request, Need.WRITE, "Using the server's language model")
     return world.prose.check(draft.text, draft.at, draft.strategy)
 
 

@@ -1,11 +1,13 @@
 """Worlds, their calendars and their audits."""
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 
 from loregraph import Calendar, WorldDraft, WorldPatch
 from loregraph.canon.calendars import CalendarChange
 from loregraph.lore.conflict import Audit
 from loregraph.lore.world import Activity, WorldInfo
+from loregraph_api.access.needs import Need, require
+from loregraph_api.access.players import PlayersWorld, world_as_seen
 from loregraph_api.http.wiring import (
     DryRun,
     Message,
@@ -26,13 +28,16 @@ def create_world(library: OpenLibrary, draft: WorldDraft) -> WorldInfo:
 
 
 @router.get("")
-def list_worlds(library: OpenLibrary, paging: Paged, response: Response) -> list[WorldInfo]:
-    return listed(library.worlds(**paging.window), response)
+def list_worlds(
+    library: OpenLibrary, paging: Paged, request: Request, response: Response
+) -> list[WorldInfo | PlayersWorld]:
+    worlds = listed(library.worlds(**paging.window), response)
+    return [world_as_seen(request, info) for info in worlds]
 
 
 @router.get("/{world_id}")
-def get_world(world: OpenWorld) -> WorldInfo:
-    return world.info
+def get_world(world: OpenWorld, request: Request) -> WorldInfo | PlayersWorld:
+    return world_as_seen(request, world.info)
 
 
 @router.patch("/{world_id}")
@@ -64,8 +69,10 @@ def set_calendar(
 
 
 @router.post("/{world_id}/audit")
-def audit(world: OpenWorld, open_conflicts: bool = False) -> Audit:
+def audit(world: OpenWorld, request: Request, open_conflicts: bool = False) -> Audit:
     """Check the whole of canon against the rules."""
+    if open_conflicts:
+        require(request, Need.WRITE, "Opening conflicts")
     return world.audit(open_conflicts=open_conflicts)
 
 

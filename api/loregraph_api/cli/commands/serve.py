@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from loregraph_api.access.origins import is_outward
 from loregraph_api.cli.announcement import announced, server_of
 from loregraph_api.cli.options import data_option, json_option
 from loregraph_api.cli.outcome import Failure
@@ -45,6 +46,22 @@ from loregraph_api.cli.settings import CommandWithSettings, settings_from
     metavar="ORIGIN",
     help="A web origin whose pages may call the API. Can be repeated.",
 )
+@click.option(
+    "--allow-host",
+    "allowed_hosts",
+    multiple=True,
+    envvar="LOREGRAPH_ALLOW_HOST",
+    show_envvar=True,
+    metavar="NAME",
+    help="With no tokens, another name to answer to, such as a proxy's. Can be repeated.",
+)
+@click.option(
+    "--allow-resolve",
+    is_flag=True,
+    envvar="LOREGRAPH_ALLOW_RESOLVE",
+    show_envvar=True,
+    help="Let assistants at /mcp resolve conflicts.",
+)
 @data_option
 @json_option
 def command(
@@ -52,6 +69,8 @@ def command(
     port: int,
     demo: bool,
     cors_origins: tuple[str, ...],
+    allowed_hosts: tuple[str, ...],
+    allow_resolve: bool,
     data: Path,
     as_json: bool,
     **settings: Any,
@@ -63,18 +82,28 @@ def command(
     from loregraph_api.http.app import create_app
 
     if running := server_of(data):
-        raise Failure(f"{data} is already served at {running}. Use that server, or stop it first.")
+        raise Failure(
+            f"{data} is already served at {running.url}. Use that server, or stop it first."
+        )
     # Uvicorn finishes the requests in hand, then raises the signal again.
     with (
         suppress(KeyboardInterrupt),
         _listen(host, port) as listener,
         Library(data, settings_from(settings)) as library,
     ):
+        exposed = is_outward(listener.getsockname()[0])
+        _check_tokens(data, exposed)
         if demo:
             from loregraph_api.demo import add_demo
 
             add_demo(library)
-        app = create_app(library, cors_origins)
+        app = create_app(
+            library,
+            cors_origins,
+            allowed_hosts=allowed_hosts,
+            exposed=exposed,
+            allow_resolve=allow_resolve,
+        )
         server = uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False))
         url = _url(listener)
         with announced(data, url):
@@ -83,6 +112,16 @@ def command(
             else:
                 write(f"Serving {data} at {url} (Ctrl-C stops it)")
             server.run([listener])
+
+
+def _check_tokens(data: Path, exposed: bool) -> None:
+    from loregraph_api.access.tokens import Tokens
+
+    if not Tokens(data).current() and exposed:
+        raise Failure(
+            "Other machines could reach that address, and there are no tokens. Make one with "
+            "`loregraph token create NAME --role author`, or leave out --host."
+        )
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -1,14 +1,12 @@
 """`loregraph token`"""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, get_args
 
 import click
 
 from loregraph_api.access.callers import Role
-from loregraph_api.access.tokens import Named, Token, Tokens, Unreadable, recognise
+from loregraph_api.access.tokens import Named, Token, Tokens, recognise
 from loregraph_api.cli.client import same_name
 from loregraph_api.cli.connection import Target
 from loregraph_api.cli.options import data_option, json_option
@@ -48,9 +46,9 @@ def create(
     if character is not None and (role != "player" or world is None or not character.strip()):
         raise click.UsageError("--as takes a character's name, with --role player and --world.")
     reach = (None, None) if world is None else _look_up(data, world, character)
-    with _tokens(data) as tokens:
-        first = not tokens.current()
-        token, text = tokens.create(name, role, *reach)
+    tokens = Tokens(data)
+    first = not tokens.current()
+    token, text = tokens.create(name, role, *reach)
     if as_json:
         write_json(_described(token) | {"token": text})
         return
@@ -65,8 +63,7 @@ def create(
 @json_option
 def list_tokens(data: Path, as_json: bool) -> None:
     """List the tokens."""
-    with _tokens(data) as tokens:
-        found = list(tokens.current().values())
+    found = list(Tokens(data).current().values())
     if as_json:
         write_json([_described(token) for token in found])
     elif found:
@@ -81,24 +78,15 @@ def list_tokens(data: Path, as_json: bool) -> None:
 @json_option
 def revoke(which: str, data: Path, as_json: bool) -> None:
     """End a token, given its name, its id or the token itself."""
-    with _tokens(data) as tokens:
-        token = _pick(which, tokens.current())
-        tokens.revoke(token.id)
-        last = not tokens.current()
+    tokens = Tokens(data)
+    token = _pick(which, tokens.current())
+    tokens.revoke(token.id)
     if as_json:
         write_json(_described(token))
     else:
         say(f"Revoked {token.caller.signature}.")
-    if last:
+    if not tokens.current():
         note("No token is left. A server on loopback is open again; any other lets nobody in.")
-
-
-@contextmanager
-def _tokens(data: Path) -> Iterator[Tokens]:
-    try:
-        yield Tokens(data)
-    except Unreadable as error:
-        raise Failure(str(error)) from None
 
 
 def _look_up(data: Path, world: str, character: str | None) -> tuple[Named, Named | None]:
