@@ -25,7 +25,11 @@ class Edit:
 
 class Store(Protocol):
     def select(self, query: str) -> list[Row]:
-        """Run one of our own SELECT queries, which may use the known prefixes."""
+        """Run one of our own SELECT queries, which may use the known prefixes.
+
+        Every row is returned, or `Unavailable` raised. A row that a list of hundreds of VALUES
+        gives more than once may come only once.
+        """
 
     def hold(self, world: Term) -> None:
         """Become a world's one writer, or raise `Refused`. Holding it again is harmless.

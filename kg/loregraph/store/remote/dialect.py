@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from loregraph.store.remote import virtuoso
 from loregraph.store.remote.endpoint import Endpoint, Rejected
 
 
@@ -11,15 +12,15 @@ class Dialect(NamedTuple):
     """An update that changes nothing, and fails unless the empty graph `{0}` exists."""
     triples_at_once: int
     """How many triples one request adds or removes."""
-    reword: Callable[[str], str]
-    """A query in words that the engine gets right."""
+    reword: Callable[[str], list[str]]
+    """A query as one or more that the engine gets right."""
 
 
-STANDARD = Dialect("CLEAR GRAPH {0}", 5000, lambda query: query)
+STANDARD = Dialect("CLEAR GRAPH {0}", 5000, lambda query: [query])
 
 # Virtuoso clears a graph that does not exist without complaint. The time it takes to compile an
 # update grows with the square of its length, and it refuses one of 3,000 triples.
-VIRTUOSO = Dialect("DROP GRAPH {0} ; CREATE GRAPH {0}", 300, lambda query: query)
+VIRTUOSO = Dialect("DROP GRAPH {0} ; CREATE GRAPH {0}", 300, virtuoso.reword)
 
 
 def dialect_of(endpoint: Endpoint) -> Dialect:

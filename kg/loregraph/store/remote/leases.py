@@ -55,12 +55,7 @@ class Leases:
         lease = unique("lease")
         bids = self._bids(world)
         if not any(map(self._is_rival, bids)):
-            self._doubtful.setdefault(world, set()).add(lease)
-            self._has_bid = True
-            name = literal(f"process {os.getpid()} on {socket.gethostname()}")
-            bid = insert((lease, _ON, world), (lease, _HOLDER, self._me), (lease, _NAME, name))
-            self._endpoint.update(*self._renewal(), bid, f"CREATE GRAPH {lease}")
-            bids = self._bids(world)
+            bids = self._bid(world, lease)
         if rival := next(filter(self._is_rival, bids), None):
             self._revoke(self._doubtful.get(world, ()))
             self._doubtful.pop(world, None)
@@ -105,6 +100,26 @@ class Leases:
             self._revoke(leases)
         if self._has_bid:
             self._endpoint.update(delete(self._me))
+
+    def _bid(self, world: Term, lease: Term) -> list[Bid]:
+        """Store a bid, and withdraw it if it has a rival. Returns the bids last seen."""
+        self._doubtful.setdefault(world, set()).add(lease)
+        self._has_bid = True
+        name = literal(f"process {os.getpid()} on {socket.gethostname()}")
+        bid = insert((lease, _ON, world), (lease, _HOLDER, self._me), (lease, _NAME, name))
+        self._endpoint.update(*self._renewal(), bid, f"CREATE GRAPH {lease}")
+        patience = time.monotonic() + self._seconds / 10
+        while True:
+            bids = self._bids(world)
+            rivals = [bid.lease for bid in bids if self._is_rival(bid)]
+            if not rivals:
+                return bids
+            # Of bids made at the same moment, the lowest waits for the others to withdraw.
+            if min(rivals) < lease or time.monotonic() > patience:
+                self._endpoint.update(*_ending([lease]))
+                self._doubtful[world].remove(lease)
+                return bids
+            time.sleep(0.02)
 
     def _bids(self, world: Term) -> list[Bid]:
         rows = self._reader.select(

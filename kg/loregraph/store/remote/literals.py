@@ -51,6 +51,9 @@ def restored(binding: Binding) -> Binding:
     match datatype.removeprefix(_XSD):
         case "boolean":
             value = "true" if value in ("1", "true") else "false"
+        case "decimal" if "." not in value:
+            # Virtuoso takes an integer of nineteen digits for a decimal.
+            datatype = _XSD + "integer"
         case "double" if Decimal(value).is_finite():
             value = format(Decimal(value).normalize(), "f")
         case "dateTime" if "." in value and value.endswith("Z"):

@@ -25,11 +25,16 @@ class Reader:
         self._dialect = dialect
 
     def select(self, query: str) -> list[Row]:
-        names, rows = self.solutions(query)
-        return [tuple([row[n]["value"] if n in row else "" for n in names]) for row in rows]
+        parts = self._dialect.reword(query)
+        rows = [
+            tuple([solution[name]["value"] if name in solution else "" for name in names])
+            for names, solutions in map(self.solutions, parts)
+            for solution in solutions
+        ]
+        return rows if len(parts) == 1 else list(dict.fromkeys(rows))
 
     def solutions(self, query: str) -> tuple[list[str], list[Solution]]:
-        query = self._dialect.reword(query)
+        """The variables and rows of a query that needs no rewording."""
         table = self._ask(query)
         rows = self._past_the_cap(query, table) if table.capped else table.rows
         stand_ins = []

@@ -1,0 +1,75 @@
+"""Our own queries, reworded around what Virtuoso 7.2 gets wrong without reporting an error."""
+
+import re
+from itertools import pairwise
+
+_VALUES_AT_ONCE = 300
+
+_IRI_STRING_OR_COMMENT = re.compile(r'(<[^<>"\s]*>)|("(?:[^"\\]|\\.)*")|#.*')
+_VALUES = re.compile(r"VALUES (\?\w+) \{([^{}]*)\}")
+_KEPT_IF_EXISTS = re.compile(r"(VALUES (\?\w+) \{[^{}]*\})\s*FILTER EXISTS (?=\{)")
+_FLAGGED = re.compile(r"FILTER EXISTS \{ (GRAPH \S+ \{ \?\w+ \S+ true \}) \}")
+_WALK = re.compile(r"\{ (<[^>]*> \S+)\* (\?\w+) \}")
+_SELECTED_TEST = re.compile(r"\((EXISTS \{.*?\}) AS (\?\w+)\)")
+_SUMMARY = re.compile(r"\b(?:COUNT|SUM|MIN|MAX|AVG|SAMPLE|GROUP_CONCAT|LIMIT|ORDER BY)\b")
+
+
+def reword(query: str) -> list[str]:
+    """One or more queries, whose rows together are this one's."""
+    strings: list[str] = []
+
+    def hide(token: re.Match[str]) -> str:
+        if token[2]:
+            strings.append(token[2])
+            return f'"{len(strings) - 1}"'
+        return token[1] or ""
+
+    # An author's words must not be taken for syntax.
+    bare = _IRI_STRING_OR_COMMENT.sub(hide, query)
+    return [
+        re.sub(r'"(\d+)"', lambda hidden: strings[int(hidden[1])], _mended(part))
+        for part in _slices(bare)
+    ]
+
+
+def _mended(query: str) -> str:
+    # It drops a filter that is nested in EXISTS, or that follows a path with alternatives.
+    for match in reversed(list(_KEPT_IF_EXISTS.finditer(query))):
+        end = _end_of_group(query, match.end())
+        kept = f"{{ SELECT DISTINCT {match[2]} {{ {match[1]} {query[match.end() : end]} }} }}"
+        query = query[: match.start()] + kept + query[end:]
+    query = _FLAGGED.sub(r"\1", query)
+    # Joined to another pattern, a walk takes only one step. Alone, it tries every route.
+    walk = r"\1 \2 OPTION (TRANSITIVE, t_distinct, t_min(0))"
+    query = _WALK.sub(rf"{{ SELECT \2 {{ {walk} }} GROUP BY \2 }}", query)
+    # The result of a test comes back as an integer.
+    return _SELECTED_TEST.sub(r"(xsd:boolean(\1) AS \2)", query)
+
+
+def _slices(query: str) -> list[str]:
+    """Long lists of VALUES compile slowly or not at all, so they are sent a slice at a time."""
+    long = [block for block in _VALUES.finditer(query) if len(block[2].split()) > _VALUES_AT_ONCE]
+    if not long or (_SUMMARY.search(query) and not query.endswith(f"GROUP BY {long[0][1]}")):
+        return [query]
+    # Lists that are joined to one another cannot be sliced in step.
+    for one, other in pairwise(long):
+        if one[2] != other[2] and "UNION" not in query[one.end() : other.start()]:
+            return [query]
+    lists = {block[2]: block[2].split() for block in long}
+    slices = []
+    for start in range(0, max(map(len, lists.values())), _VALUES_AT_ONCE):
+        part = query
+        for text, terms in lists.items():
+            some = terms[start : start + _VALUES_AT_ONCE] or terms[:1]
+            part = part.replace(f"{{{text}}}", f"{{ {' '.join(some)} }}")
+        slices.append(part)
+    return slices
+
+
+def _end_of_group(query: str, start: int) -> int:
+    depth = 0
+    for brace in re.finditer(r"[{}]", query[start:]):
+        depth += 1 if brace[0] == "{" else -1
+        if depth == 0:
+            return start + brace.end()
+    return len(query)
