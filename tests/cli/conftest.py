@@ -87,7 +87,7 @@ def installed(start):
 def serving(start):
     @contextmanager
     def serve(*arguments, stop=signal.SIGTERM):
-        process = start("serve", "--port", "0", "--json", *arguments)
+        process = start("serve", "--port", "0", "--json", "--log-level", "warning", *arguments)
         announcement = process.stdout.readline()
         assert announcement, process.stderr.read()
         yield SimpleNamespace(**json.loads(announcement))

@@ -28,6 +28,7 @@ from loregraph_api.http import (
 )
 from loregraph_api.http.errors import RESPONSES, handle_errors
 from loregraph_api.mcp import McpEndpoint
+from loregraph_api.operation import operate
 from loregraph_api.web import add_pages
 
 # A request is matched against each route in turn, so the busiest come first.
@@ -67,8 +68,9 @@ def create_app(
             allow_origins=list(cors_origins),
             allow_methods=["*"],
             allow_headers=["*"],
-            expose_headers=["X-Total-Count", "ETag"],
+            expose_headers=["X-Total-Count", "ETag", "Retry-After", "X-Request-ID"],
         )
+    operate(app)
 
     @app.get("/health", tags=["Server"])
     async def health() -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Header, Query, Response
+from fastapi import APIRouter, Header, Query, Request, Response
 from pydantic import Field
 
 from loregraph import Claim, ClaimDraft, ClaimFilter, ClaimPatch
@@ -69,6 +69,7 @@ def list_claims(
 def create_claims(
     world: OpenWorld,
     batch: Batch,
+    request: Request,
     response: Response,
     on_conflict: Staging = "reject",
     dry_run: DryRun = False,
@@ -76,9 +77,11 @@ def create_claims(
 ) -> list[WrittenClaim]:
     """Add claims in one write: all or none, or with `stage`, each on its own."""
     response.status_code = 200 if dry_run else 201
-    return world.claims.add_all(
+    claims = world.claims.add_all(
         batch.claims, on_conflict=on_conflict, dry_run=dry_run, idempotency_key=key
     )
+    request.state.staged = 0 if dry_run else sum(claim.state == "staged" for claim in claims)
+    return claims
 
 
 @router.get("/{claim_id}")

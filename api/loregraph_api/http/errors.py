@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi.exception_handlers import http_exception_handler
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
@@ -10,6 +11,7 @@ from pydantic import BaseModel
 from loregraph import (
     BadQuery,
     Contradiction,
+    Forbidden,
     Invalid,
     LoreError,
     NotFound,
@@ -22,6 +24,7 @@ from loregraph import (
 
 STATUSES: dict[type[LoreError], int] = {
     BadQuery: 400,
+    Forbidden: 403,
     NotFound: 404,
     Refused: 409,
     Stale: 412,
@@ -55,13 +58,32 @@ def status_of(error: LoreError) -> int:
     return next((STATUSES[kind] for kind in type(error).__mro__ if kind in STATUSES), 422)
 
 
+def problem(status: int, detail: str, **more: Any) -> JSONResponse:
+    headers = {"Retry-After": "1"} if status == 503 else None
+    return JSONResponse({"detail": _encodable(detail), **more}, status, headers)
+
+
+def refusal(error: LoreError) -> JSONResponse:
+    if isinstance(error, Contradiction):
+        violations = [violation.model_dump(mode="json") for violation in error.violations]
+        return problem(status_of(error), str(error), violations=violations)
+    return problem(status_of(error), str(error))
+
+
 def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(LoreError)
     async def refused(request: Request, error: LoreError) -> JSONResponse:
-        body: dict[str, Any] = {"detail": _encodable(str(error))}
-        if isinstance(error, Contradiction):
-            body["violations"] = [v.model_dump(mode="json") for v in error.violations]
-        return JSONResponse(body, status_of(error))
+        request.state.refused = isinstance(error, Contradiction)
+        return refusal(error)
+
+    @app.exception_handler(400)
+    async def unreadable(request: Request, error: HTTPException) -> Response:
+        if isinstance(error.__cause__, UnicodeDecodeError):
+            at = error.__cause__.start
+            return problem(422, f"The JSON is not UTF-8 at byte {at}. Send it as UTF-8.")
+        if isinstance(error.__cause__, ValueError):
+            return problem(422, "The JSON holds a number that is too long. Put it in quotes.")
+        return await http_exception_handler(request, error)
 
     @app.exception_handler(RequestValidationError)
     async def malformed(request: Request, error: RequestValidationError) -> JSONResponse:

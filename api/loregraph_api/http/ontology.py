@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends, Header, Query, Request, Response
+from fastapi import APIRouter, Depends, Header, Query, Response
 
 from loregraph.lore.predicate import (
     OntologyChange,
@@ -12,9 +12,9 @@ from loregraph.lore.predicate import (
     PredicatePatch,
     PredicateRules,
 )
-from loregraph.rules.owl import MOST_BYTES
 from loregraph_api.http.negotiation import acceptable
 from loregraph_api.http.wiring import DryRun, OpenWorld, Paged, Staging, listed
+from loregraph_api.operation.bodies import RawBody
 
 router = APIRouter(tags=["Ontology"])
 
@@ -22,16 +22,6 @@ Format = Literal["turtle", "rdfxml"]
 _MEDIA_TYPES: dict[Format, str] = {"turtle": "text/turtle", "rdfxml": "application/rdf+xml"}
 _FILE = {"content": {name: {"schema": {"type": "string"}} for name in _MEDIA_TYPES.values()}}
 _TAG = re.compile(r'(?:W/)?"?([0-9]{1,18})"?')
-
-
-async def _file(request: Request) -> bytes:
-    """The body, or just enough of one that is too large for the library to refuse it."""
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > MOST_BYTES:
-            break
-    return bytes(body)
 
 
 async def _versions(
@@ -71,7 +61,7 @@ def get_ontology(
 @router.put("/ontology", openapi_extra={"requestBody": {"required": True, **_FILE}})
 def replace_ontology(
     world: OpenWorld,
-    file: Annotated[bytes, Depends(_file)],
+    file: RawBody,
     versions: IfMatch,
     response: Response,
     on_conflict: Staging = "reject",

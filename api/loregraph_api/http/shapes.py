@@ -1,10 +1,10 @@
 """A world's own shapes."""
 
-from fastapi import APIRouter, Request, Response
-from fastapi.concurrency import run_in_threadpool
+from fastapi import APIRouter, Response
 
 from loregraph.canon.own_shapes import ShapesChange
 from loregraph_api.http.wiring import DryRun, OpenWorld, Staging
+from loregraph_api.operation.bodies import RawBody
 
 router = APIRouter(prefix="/shapes", tags=["Ontology"])
 
@@ -18,9 +18,8 @@ def get_shapes(world: OpenWorld) -> Response:
 
 
 @router.put("", openapi_extra={"requestBody": {"content": _TURTLE}})
-async def put_shapes(
-    world: OpenWorld, request: Request, on_conflict: Staging = "reject", dry_run: DryRun = False
+def put_shapes(
+    world: OpenWorld, data: RawBody, on_conflict: Staging = "reject", dry_run: DryRun = False
 ) -> ShapesChange:
     """Replace the world's own shapes with some SHACL Core. An empty body removes them."""
-    data = await request.body()
-    return await run_in_threadpool(world.shapes.put, data, on_conflict=on_conflict, dry_run=dry_run)
+    return world.shapes.put(data, on_conflict=on_conflict, dry_run=dry_run)

@@ -6,13 +6,14 @@ from functools import partial
 from typing import Any
 from urllib.parse import parse_qs
 
-from anyio import CapacityLimiter, to_thread
+from anyio import to_thread
 from fastapi import APIRouter, HTTPException, Request, Response
 
-from loregraph.errors import BadQuery, TooLarge
+from loregraph.errors import BadQuery
 from loregraph.sparql import MEDIA_TYPES, READ_ONLY, Answer, NotAcceptable, Sparql
 from loregraph_api.http.negotiation import acceptable
 from loregraph_api.http.wiring import OpenWorld
+from loregraph_api.operation.bodies import RawBody
 
 router = APIRouter(tags=["SPARQL"])
 
@@ -22,7 +23,6 @@ _FORM = "application/x-www-form-urlencoded"
 _QUERY = "application/sparql-query"
 _UPDATE = "application/sparql-update"
 _HOW_TO_SEND = f"Send the query as the field query of a form ({_FORM}), or as a body of {_QUERY}."
-_MAX_BODY_MB = 8
 
 # The protocol's parameters come from the URL or a form, and are strict UTF-8, so the routes read
 # them themselves and tell OpenAPI about them here.
@@ -80,11 +80,10 @@ async def query_by_get(world: OpenWorld, request: Request) -> Response:
     responses={**_RESPONSES, 415: {"description": "The body is neither a query nor a form."}},
     openapi_extra={"parameters": _in_url(_DATASET), "requestBody": _BODY},
 )
-async def query_by_post(world: OpenWorld, request: Request) -> Response:
+async def query_by_post(world: OpenWorld, request: Request, body: RawBody) -> Response:
     """Run a read-only query on this world, sent as the body or in a form."""
     in_url = request.scope["query_string"]
     content_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-    body = await _body(request)
     if content_type == _FORM or not body:
         parameters = _parameters(in_url + b"&" + body)
     elif content_type == _QUERY:
@@ -114,22 +113,11 @@ def _asking(sparql: Sparql, parameters: Parameters) -> Callable[[list[str]], Ans
 async def _respond(request: Request, ask: Callable[[list[str]], Answer]) -> Response:
     accept = acceptable(",".join(request.headers.getlist("accept")), MEDIA_TYPES)
     try:
-        # A limiter of its own: queries that queue for a worker must not use up the threads that
-        # every other route shares.
-        answer = await to_thread.run_sync(ask, accept, limiter=CapacityLimiter(1))
+        answer = await to_thread.run_sync(ask, accept)
     except NotAcceptable as error:
         raise HTTPException(406, str(error)) from error
     headers = {"Vary": "Accept", "X-Content-Type-Options": "nosniff"}
     return Response(answer.body, media_type=answer.media_type, headers=headers)
-
-
-async def _body(request: Request) -> bytes:
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > _MAX_BODY_MB * 2**20:
-            raise TooLarge(f"The request is past the limit of {_MAX_BODY_MB} MB. Split the query.")
-    return bytes(body)
 
 
 def _parameters(encoded: bytes) -> Parameters:

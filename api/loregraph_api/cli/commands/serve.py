@@ -62,6 +62,13 @@ from loregraph_api.cli.settings import CommandWithSettings, settings_from
     show_envvar=True,
     help="Let assistants at /mcp resolve conflicts.",
 )
+@click.option(
+    "--log-level",
+    type=click.Choice(["error", "warning", "info"], case_sensitive=False),
+    envvar="LOREGRAPH_LOG_LEVEL",
+    show_envvar=True,
+    help="What to log on stderr. By default `warning` on a terminal, else `info`: every request.",
+)
 @data_option
 @json_option
 def command(
@@ -71,23 +78,24 @@ def command(
     cors_origins: tuple[str, ...],
     allowed_hosts: tuple[str, ...],
     allow_resolve: bool,
+    log_level: str | None,
     data: Path,
     as_json: bool,
     **settings: Any,
 ) -> None:
     """Serve your worlds over HTTP, until Ctrl-C."""
-    import uvicorn
-
     from loregraph import Library
     from loregraph_api.http.app import create_app
+    from loregraph_api.operation.logs import logging_to_stderr
+    from loregraph_api.operation.server import abandon_unfinished_work, serve
 
     if running := server_of(data):
         raise Failure(
             f"{data} is already served at {running.url}. Use that server, or stop it first."
         )
-    # Uvicorn finishes the requests in hand, then raises the signal again.
     with (
         suppress(KeyboardInterrupt),
+        logging_to_stderr(log_level),
         _listen(host, port) as listener,
         Library(data, settings_from(settings)) as library,
     ):
@@ -104,14 +112,14 @@ def command(
             exposed=exposed,
             allow_resolve=allow_resolve,
         )
-        server = uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False))
         url = _url(listener)
         with announced(data, url):
             if as_json:
                 write_json({"url": url, "pid": os.getpid(), "data": str(data)})
             else:
                 write(f"Serving {data} at {url} (Ctrl-C stops it)")
-            server.run([listener])
+            serve(app, listener)
+    abandon_unfinished_work()
 
 
 def _check_tokens(data: Path, exposed: bool) -> None:

@@ -1,0 +1,28 @@
+"""What one request may cost the server. The library's own limits stand beside what they guard."""
+
+from loregraph.exchange.readers import MAX_BYTES
+from loregraph.rules.owl import MOST_BYTES
+
+MEGABYTE = 1_000_000
+
+HEAD_BYTES = 1 * MEGABYTE
+JSON_BYTES = 64 * MEGABYTE
+FILE_BYTES = {
+    "import": MAX_BYTES,
+    "ontology": MOST_BYTES,
+    "shapes": MOST_BYTES,
+    "sparql": 8 * MEGABYTE,
+}
+"""For the routes of a world whose body is not JSON."""
+
+JSON_DEPTH = 64
+JSON_VALUES = 250_000
+
+HELD_BYTES = 400 * MEGABYTE
+"""For the bodies of all requests in hand."""
+SMALL_BYTES = 64_000
+"""A body up to this size is taken however much is held."""
+SILENT_SECONDS = 60
+
+QUEUE_LENGTH = 64
+REQUESTS_IN_HAND = 1000
