@@ -77,7 +77,7 @@ class Proxy:
         waiting = [forward] * skip + [fault]
 
         def choose(request):
-            writing = request.kind == "update" and request.text.startswith(("CLEAR", "DROP GRAPH"))
+            writing = request.kind == "update" and request.text.startswith(("CLEAR", "DEFINE"))
             return waiting.pop(0)(request) if writing and waiting else request.send()
 
         self.fault = choose

@@ -89,7 +89,7 @@ def test_holding_again_fences_off_a_write_still_in_flight(open_store, proxy, gra
         store.write(graph, saying(graph, "late"))
     store.hold(graph)
     store.write(graph, saying(graph, "newer"))
-    assert delayed[0].send()[0] == 500
+    assert delayed[0].send()[0] >= 400
     assert said(store, graph) == {"newer": 1}
 
 
@@ -170,3 +170,11 @@ def test_a_large_graph_is_replaced_in_steps(store, graph, monkeypatch):
     store.write(graph, saying(graph, "old", 100))
     store.write(graph, [Edit(graph, drop=True), *saying(graph, "new", 2)])
     assert said(store, graph) == {"new": 2}
+
+
+def test_full_requests_of_removals(store, graph):
+    (edit,) = saying(graph, "old", store._dialect.triples_at_once + 120)
+    store.write(graph, [edit])
+    unset = [triple[:2] for triple in edit.add[-120:]]
+    store.write(graph, [Edit(graph, unset=unset, remove=edit.add[1:-120])])
+    assert said(store, graph) == {"old": 1}

@@ -18,9 +18,11 @@ class Dialect(NamedTuple):
 
 STANDARD = Dialect("CLEAR GRAPH {0}", 5000, lambda query: [query])
 
-# Virtuoso clears a graph that does not exist without complaint. The time it takes to compile an
-# update grows with the square of its length, and it refuses one of 3,000 triples.
-VIRTUOSO = Dialect("DROP GRAPH {0} ; CREATE GRAPH {0}", 300, virtuoso.reword)
+# Virtuoso clears a graph that does not exist without complaint. Without the pragma, the time to
+# compile an update grows with the square of its length, and one of 3,000 triples is refused.
+VIRTUOSO = Dialect(
+    "DEFINE sql:big-data-const 1 DROP GRAPH {0} ; CREATE GRAPH {0}", 1500, virtuoso.reword
+)
 
 
 def dialect_of(endpoint: Endpoint) -> Dialect:

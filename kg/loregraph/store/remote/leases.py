@@ -79,8 +79,8 @@ class Leases:
         ending = _ending([lease]) if last else []
         try:
             self._endpoint.update(self._fence.format(lease), *operations, *ending)
-        except Rejected as error:
-            if lease in str(error):
+        except Rejected:
+            if lease not in [bid.lease for bid in self._bids(world)]:
                 raise _lost() from None
             raise
         self._doubtful.pop(world, None)

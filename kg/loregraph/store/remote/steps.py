@@ -13,7 +13,7 @@ CHARACTERS_AT_ONCE = 500_000
 # Virtuoso aborts a transaction whose log passes 50 MB.
 _DROPPED_AT_ONCE = 50_000
 # An unset is an operation of its own, which takes as long to compile as this many triples.
-_UNSET = 5
+_UNSET = 15
 
 
 def steps_for(
