@@ -94,7 +94,8 @@ def test_every_kept_query_agrees_on_a_random_world(both, graph):
     for file in files:
         query = file.read_text().replace("$world", graph).replace("$history", history)
         assert agree(query.replace("$among", values(nodes + gone))), file
-        agree(query.replace("$among", nodes[20]))
+        for some in (nodes[:1], nodes[20:21], nodes[60:61], nodes[20:22]):
+            agree(query.replace("$among", values(some)))
 
 
 def test_a_walk_goes_all_the_way_round_loops_and_diamonds(both, graph):

@@ -7,6 +7,7 @@ _VALUES_AT_ONCE = 300
 
 _IRI_STRING_OR_COMMENT = re.compile(r'(<[^<>"\s]*>)|("(?:[^"\\]|\\.)*")|#.*')
 _VALUES = re.compile(r"VALUES (\?\w+) \{([^{}]*)\}")
+_LONE_VALUE = re.compile(r"VALUES (\?\w+) \{ (\S+) \}")
 _KEPT_IF_EXISTS = re.compile(r"(VALUES (\?\w+) \{[^{}]*\})\s*FILTER EXISTS (?=\{)")
 _FLAGGED = re.compile(r"FILTER EXISTS \{ (GRAPH \S+ \{ \?\w+ \S+ true \}) \}")
 _WALK = re.compile(r"\{ (<[^>]*> \S+)\* (\?\w+) \}")
@@ -39,6 +40,9 @@ def _mended(query: str) -> str:
         kept = f"{{ SELECT DISTINCT {match[2]} {{ {match[1]} {query[match.end() : end]} }} }}"
         query = query[: match.start()] + kept + query[end:]
     query = _FLAGGED.sub(r"\1", query)
+    if "FILTER" in query:
+        # A lone value is turned into one more filter, on which its compiler can trip.
+        query = _LONE_VALUE.sub(lambda m: f"VALUES ({m[1]} ?_{m.start()}) {{ ({m[2]} 1) }}", query)
     # Joined to another pattern, a walk takes only one step. Alone, it tries every route.
     walk = r"\1 \2 OPTION (TRANSITIVE, t_distinct, t_min(0))"
     query = _WALK.sub(rf"{{ SELECT \2 {{ {walk} }} GROUP BY \2 }}", query)
