@@ -3,6 +3,7 @@ import io
 import random
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import pytest
 
 import loregraph
@@ -83,6 +84,19 @@ def test_a_backup_that_is_overtaken_fails(filled, sample, tmp_path, monkeypatch,
     monkeypatch.setattr(taking, "_time_of", overtaking)
     with pytest.raises(Unavailable, match="Make it again"):
         filled.backup(tmp_path / "backup")
+    assert [path.name for path in tmp_path.iterdir()] == ["data"]
+
+
+def test_a_backup_that_fails_half_way_is_not_passed_off_as_one(
+    cli, client, world, folder, tmp_path, monkeypatch
+):
+    def failing(revision):
+        raise Unavailable("The store has gone.")
+
+    monkeypatch.setattr(taking, "_time_of", failing)
+    with pytest.raises(httpx.RemoteProtocolError):
+        client.get("/backup")
+    assert "The store has gone." in cli("backup", tmp_path / "backup", "--data", folder)
     assert [path.name for path in tmp_path.iterdir()] == ["data"]
 
 

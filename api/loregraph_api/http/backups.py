@@ -1,7 +1,7 @@
 """Backing up every world, and restoring them."""
 
 import tempfile
-from itertools import chain
+from collections.abc import Iterator
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
@@ -24,7 +24,16 @@ def back_up(library: OpenLibrary) -> StreamingResponse:
     pieces = library.backup_pieces()
     # Taken before the reply begins, while a store that is down can still be told as a 503.
     first = next(pieces)
-    return StreamingResponse(chain([first], pieces), 200, _SAVE_AS, "application/gzip")
+    return StreamingResponse(_whole_or_cut(first, pieces), 200, _SAVE_AS, "application/gzip")
+
+
+def _whole_or_cut(first: bytes, rest: Iterator[bytes]) -> Iterator[bytes]:
+    yield first
+    try:
+        yield from rest
+    except Unavailable as error:
+        # It is too late for a status. A broken connection tells even curl that this is no backup.
+        raise ConnectionAbortedError(str(error)) from None
 
 
 @router.post("/restore", openapi_extra={"requestBody": {"required": True, "content": _FILE}})

@@ -1,9 +1,10 @@
 """Getting bytes onto the disk itself, where they outlast a power cut."""
 
+import errno
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,11 +19,14 @@ def sync(path: Path) -> None:
         os.fsync(descriptor)
         if sys.platform == "darwin":
             import fcntl
-            from contextlib import suppress
 
             # There, fsync stops at the drive's cache. Some file systems offer no more.
             with suppress(OSError):
                 fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+    except OSError as error:
+        # Some network and removable file systems cannot sync a folder.
+        if not (error.errno in (errno.EINVAL, errno.ENOTSUP) and path.is_dir()):
+            raise
     finally:
         os.close(descriptor)
 

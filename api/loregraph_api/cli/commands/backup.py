@@ -49,6 +49,8 @@ def _download(api: Api, copy: IO[bytes]) -> None:
                 response.read()
                 raise Refusal(response)
             copy.writelines(response.iter_bytes())
+    except ConnectionAbortedError as error:
+        raise Failure(str(error)) from None
     except httpx.HTTPError as error:
         raise Failure(
             f"No whole backup came from {api.http.base_url}: {error}. "
