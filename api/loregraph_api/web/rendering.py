@@ -1,7 +1,9 @@
 """Templates, static files, and the headers that every page is sent with."""
 
+from collections.abc import Sequence
 from functools import cache
 from hashlib import blake2b
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +16,9 @@ from loregraph_api.web import words
 if TYPE_CHECKING:
     from jinja2 import Environment
     from markdown_it import MarkdownIt
+    from markdown_it.token import Token
 
+_SHORT_LINE = 56
 _FOLDER = Path(__file__).parent
 STATIC = {"pages.css": "text/css", "pages.js": "text/javascript", "icon.svg": "image/svg+xml"}
 HEADERS = {
@@ -83,4 +87,13 @@ def _markdown() -> "MarkdownIt":
         "heading_close": "</h3>",
     }.items():
         markdown.add_render_rule(token, lambda *_, html=html: html)
+    markdown.add_render_rule("softbreak", _line_break)
     return markdown
+
+
+def _line_break(renderer: object, tokens: Sequence["Token"], place: int, *_: object) -> str:
+    """A short line was ended on purpose, as in verse. A long one was only wrapped."""
+    before = takewhile(lambda token: token.type != "softbreak", reversed(tokens[:place]))
+    is_short = sum(len(token.content) for token in before) < _SHORT_LINE
+    runs_on = any(token.content[:1].islower() for token in tokens[place + 1 : place + 2])
+    return "<br>\n" if is_short and not runs_on else "\n"

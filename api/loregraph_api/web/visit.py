@@ -1,6 +1,6 @@
 """One request for a page: what was typed, what went wrong, and the answer."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Annotated, Any
 from urllib.parse import quote, urlencode
@@ -10,12 +10,13 @@ from fastapi.responses import RedirectResponse
 from pydantic import ValidationError
 from starlette.datastructures import UploadFile
 
-from loregraph import ConflictFilter, Contradiction, Invalid, LoreError, Violation, World
+from loregraph import ConflictFilter, Contradiction, Entity, Invalid, LoreError, Violation, World
 from loregraph.exchange.readers import MAX_BYTES
 from loregraph.lore.claim import OnConflict
 from loregraph.lore.model import MAX_TEXT
 from loregraph_api.http.errors import status_of
 from loregraph_api.http.wiring import OpenWorld
+from loregraph_api.web.drawing.years import lifetime
 from loregraph_api.web.notices import Notice, Notices
 from loregraph_api.web.rendering import render
 from loregraph_api.web.words import mistake_in, plain
@@ -33,6 +34,7 @@ class Visit:
         self.violations: list[Violation] = []
         self.audience: str | None = getattr(request.state, "audience", None)
         """Set by a middleware, it fixes who is reading, and leaves the page no way to others."""
+        self.caller = getattr(request.state, "caller", None)
         self._notices: Notices = request.app.state.notices
 
     async def read_form(self) -> None:
@@ -117,6 +119,10 @@ class WorldVisit(Visit):
         super().__init__(request)
         self.world = world
         self.base = f"/ui/worlds/{world.id}"
+
+    def lifetimes(self, entities: Iterable[Entity]) -> dict[str, str]:
+        people = self.world.views.kin.people(entities)
+        return {id: lifetime(person, self.world.calendar) for id, person in people.items()}
 
     def open_conflicts(self) -> int:
         return self.world.conflicts.page(ConflictFilter(), limit=0).total

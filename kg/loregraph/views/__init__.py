@@ -9,6 +9,7 @@ from loregraph.lore.entity import Entity
 from loregraph.lore.model import Page, Record
 from loregraph.lore.ontology import Ontology
 from loregraph.retrieval.minds import Minds
+from loregraph.store.terms import literal
 from loregraph.views.articles import Articles
 from loregraph.views.chronicle import Chronicle
 from loregraph.views.citing import Citation, cite
@@ -34,9 +35,12 @@ class Views:
         """Those of the claims that exist or once did."""
         return cite(self._ledger, self._ledger.get(ClaimRecord, claim_ids).values())
 
-    def documents(self, skip: int, limit: int) -> Page[DocumentRecord]:
-        """Documents without their texts."""
-        return self._ledger.page(DocumentRecord, "?r a lg:Document .", skip, limit)
+    def documents(self, title: str | None, skip: int, limit: int) -> Page[DocumentRecord]:
+        """Documents without their texts: all, or those with some words in their title."""
+        pattern = "?r a lg:Document ."
+        if title:
+            pattern += f" ?r dcterms:title ?t . FILTER CONTAINS(LCASE(?t), LCASE({literal(title)}))"
+        return self._ledger.page(DocumentRecord, pattern, skip, limit)
 
     def labels(self, ids: Iterable[str]) -> dict[str, tuple[Record, str]]:
         """The living entities, claims and documents among some ids, each with its name."""

@@ -5,18 +5,21 @@ from typing import Literal, NamedTuple
 
 from loregraph.ledger.ledger import Ledger
 from loregraph.lore.claim import MENTIONED, ClaimRecord
+from loregraph.lore.document import DocumentRecord
 from loregraph.lore.entity import Entity
 from loregraph.lore.model import Page
+from loregraph.lore.statements import bound
 from loregraph.retrieval.minds import Minds
 from loregraph.retrieval.outlook import Outlook
-from loregraph.store.terms import LORE, literal, thing
+from loregraph.store.terms import LORE, id_of, literal, thing
 from loregraph.views.citing import Citation, cite
 
 Section = Literal[
     "canon", "named", "myths", "disputes", "mentions", "set_aside", "deleted", "from", "to"
 ]
 
-# Oxigraph scans every claim for a second pattern with a fixed object, so the rest are filters.
+_MOST_NOTES = 2
+# Only the entity is fixed in a pattern, so that every join has to start from it.
 _FACETS = "?r lg:state ?state ; lg:truth ?truth ; rdf:predicate ?p ."
 _SUBJECT, _OBJECT = "?r rdf:subject $entity .", "?r rdf:object $entity ."
 _EITHER = "?r ?role $entity . FILTER (?role IN (rdf:subject, rdf:object))"
@@ -44,6 +47,11 @@ class Known(NamedTuple):
     """Whom they have it from, unless it is of their own life."""
 
 
+class Note(NamedTuple):
+    document: DocumentRecord
+    opening: str
+
+
 class Articles:
     def __init__(self, ledger: Ledger, minds: Minds) -> None:
         self._ledger = ledger
@@ -68,6 +76,17 @@ class Articles:
             section: Page([cited[claim.id] for claim in page], page.total)
             for section, page in pages.items()
         }
+
+    def notes(self, entity: Entity, characters: int) -> list[Note]:
+        """The documents that bear its name, as each note of a vault does."""
+        ledger, title = self._ledger, literal(entity.canonical_name)
+        rows = ledger.store.select(
+            f"""SELECT ?d (SUBSTR(?text, 1, {characters}) AS ?opening) {{
+                GRAPH {ledger.graphs.world} {{ ?d dcterms:title {title} ; lg:text ?text }}
+            }} LIMIT {_MOST_NOTES}"""
+        )
+        documents = ledger.get(DocumentRecord, [id_of(iri) for iri, _ in rows])
+        return [Note(documents[id_of(iri)], opening) for iri, opening in rows]
 
     def known(self, entity_id: str, skip: int, limit: int) -> Page[Known]:
         """What they believe at the world's `now` through their factions or their own life."""
@@ -94,7 +113,4 @@ class Articles:
         return Page(list(cite(ledger, shared).values()), page.total)
 
     def _outlook(self, entity_id: str) -> Outlook:
-        now = self._ledger.info.now
-        return self._minds.outlook(
-            entity_id, self._ledger.rulebook.day(now, "now") if now else None
-        )
+        return self._minds.outlook(entity_id, bound(self._ledger.info.now, self._ledger.rulebook))

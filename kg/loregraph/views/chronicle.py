@@ -53,6 +53,7 @@ class Timeline(NamedTuple):
     entries: Page[Entry]
     bins: list[Bin]
     """The whole stretch in equal parts, however many pages it fills."""
+    now: int | None
 
 
 class Chronicle(Follower):
@@ -77,7 +78,7 @@ class Chronicle(Follower):
         entries = [
             Entry(cited[e.claim_id], e.day, e.start, e.end, e.vague, deaths.get(e)) for e in page
         ]
-        return Timeline(Page(entries, page.total), _bins(events))
+        return Timeline(Page(entries, page.total), _bins(events), bound(ledger.info.now, rulebook))
 
     def _death_after(self, birth: _Event) -> int | None:
         life = self._about[birth.entity_ids[0]] if birth.entity_ids else []

@@ -1,5 +1,6 @@
 """Claims with everything that they point at, fetched for many at once."""
 
+import re
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.document import DocumentRecord, Snippet
 from loregraph.lore.entity import Entity
 from loregraph.lore.ontology import Predicate
+from loregraph.lore.prose import sentences
 from loregraph.lore.sentences import circumstances, sentence
 
 
@@ -30,6 +32,17 @@ class Citation(NamedTuple):
         """The sentence, less the names of its subject and its object."""
         subject, object = (e.canonical_name if e else "" for e in (self.subject, self.object))
         return self.text.removeprefix(subject).removesuffix(object)
+
+    @property
+    def evidence(self) -> str:
+        """The sentence of its passage that shares the most words with it."""
+        text, words = self.snippet.text if self.snippet else "", _words(self.text)
+        said = [text[start:end] for start, end in sentences(text)]
+        return max(said, key=lambda each: sum(map(len, words & _words(each))), default="")
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.casefold()))
 
 
 def cite(ledger: Ledger, claims: Collection[ClaimRecord]) -> dict[str, Citation]:

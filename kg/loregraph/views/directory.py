@@ -13,6 +13,7 @@ from loregraph.store.terms import LG, literal
 
 
 class _Line(NamedTuple):
+    after_z: bool
     name: str
     sequence: int
     id: str
@@ -63,6 +64,8 @@ class Directory(Follower):
             if not entity.gone:
                 name = fold(entity.canonical_name).removeprefix("the ").lstrip("\"'“‘(_")
                 type = self._ontology.class_name(entity.type)
-                self._lines[entity.id] = _Line(name, entity.sequence, entity.id, type)
+                self._lines[entity.id] = _Line(
+                    not name[:1].isalpha(), name, entity.sequence, entity.id, type
+                )
         self._sorted = sorted(self._lines.values())
         self._types = Counter(line.type for line in self._sorted)

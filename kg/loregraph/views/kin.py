@@ -60,7 +60,7 @@ class Kin:
             [other for others in links.values() for other in others]
             for links in (parents, children, above, below, broods, spouses, siblings)
         ]
-        people = self.people({id}.union(*found))
+        people = self.people(self._ledger.get(Entity, {id}.union(*found)).values())
 
         def by_birth(ids: Iterable[str]) -> list[Person]:
             return sorted((people[other] for other in set(ids) - {id}), key=_birth)
@@ -74,12 +74,11 @@ class Kin:
             cut_short=any(len(others) >= _MOST_LINKS for others in found),
         )
 
-    def people(self, ids: Collection[str]) -> dict[str, Person]:
+    def people(self, entities: Iterable[Entity]) -> dict[str, Person]:
         """Entities, with the dates that canon gives their lives."""
-        ontology = self._ledger.rulebook.ontology
+        ontology, ids = self._ledger.rulebook.ontology, {entity.id: entity for entity in entities}
         born, died = self._dates(ontology.births, ids), self._dates(ontology.deaths, ids)
-        entities = self._ledger.get(Entity, ids)
-        return {id: Person(e, born.get(id), died.get(id)) for id, e in entities.items()}
+        return {id: Person(e, born.get(id), died.get(id)) for id, e in ids.items()}
 
     def _links(self, predicates: Iterable[str], ids: Collection[str], back: bool = False) -> Links:
         links: Links = defaultdict(list)

@@ -11,8 +11,8 @@ from loregraph.views.kin import Branch, Family, Person
 from loregraph_api.web.drawing.years import lifetime
 from loregraph_api.web.words import TRUTHS
 
-_HEIGHT, _ROW, _GAP, _TOP = 42, 50, 30, 34
-_MOST_FURTHER = 4
+_WIDTH, _HEIGHT, _ROW, _TOP, _STUB = 170, 42, 50, 34, 12
+_LABEL, _MOST_FURTHER = 150, 4
 _GENERATIONS = ("Grandparents", "Parents", "Own generation", "Children", "Grandchildren")
 
 
@@ -28,12 +28,14 @@ class Node(NamedTuple):
 
 @dataclass
 class Graph:
-    node_width: int
+    gap: int
+    node_width: int = _WIDTH
     node_height: int = _HEIGHT
     nodes: list[Node] = field(default_factory=list)
     edges: list[tuple[str, str]] = field(default_factory=list)
     """Each is a path and its kind."""
     headings: list[tuple[float, str]] = field(default_factory=list)
+    labels: list[tuple[float, float, str]] = field(default_factory=list)
 
     @property
     def box(self) -> tuple[float, float, float, float]:
@@ -45,24 +47,28 @@ class Graph:
         self, column: int, row: float, entity: Entity, note: str, kind: str = "", name: str = ""
     ) -> Node:
         name, room = name or entity.canonical_name, self.node_width - 18
-        x, y = column * (self.node_width + _GAP), row * _ROW
+        x, y = column * (self.node_width + self.gap), row * _ROW
         title = f"{name}, {note}" if note else name
-        node = Node(x, y, entity, _cut(name, room / 7), _cut(note, room / 5.8), title, kind)
+        node = Node(x, y, entity, _cut(name, room / 6.8), _cut(note, room / 5.8), title, kind)
         self.nodes.append(node)
         return node
 
-    def join(self, one: Node, other: Node, kind: str = "") -> None:
-        left, right = sorted((one, other), key=lambda node: node.x)
-        start, middle = left.x + self.node_width, _HEIGHT / 2
-        bend, y1, y2 = (start + right.x) / 2, left.y + middle, right.y + middle
-        self.edges.append((f"M{start} {y1}C{bend} {y1} {bend} {y2} {right.x} {y2}", kind))
+    def join(self, near: Node, far: Node, kind: str = "") -> None:
+        """All the lines from one node share a trunk beside it."""
+        if near.x < far.x:
+            start, stub, end = near.x + self.node_width, _STUB, far.x
+        else:
+            start, stub, end = near.x, -_STUB, far.x + self.node_width
+        y = far.y + _HEIGHT / 2
+        self.edges.append((f"M{start} {near.y + _HEIGHT / 2}h{stub}V{y}", ""))
+        self.edges.append((f"M{start + stub} {y}H{end}", kind))
 
 
 def family_tree(family: Family, calendar: Calendar) -> Graph | None:
     """Each column starts at the top, so that the person and their nearest are seen first."""
     if not (family.parents or family.children or family.siblings or family.spouses):
         return None
-    graph = Graph(node_width=168)
+    graph = Graph(gap=2 * _STUB)
 
     def add(column: int, row: float, person: Person, role: str = "", kind: str = "") -> Node:
         note = " · ".join(filter(None, [role, lifetime(person, calendar)]))
@@ -90,10 +96,9 @@ def family_tree(family: Family, calendar: Calendar) -> Graph | None:
         graph.edges.append((f"M{node.x + 20} {node.y}v-{_ROW - _HEIGHT}m5 0v{_ROW - _HEIGHT}", ""))
     for row, sibling in enumerate(family.siblings, start=1 + len(family.spouses)):
         node = add(2, row + 0.3, sibling, "sibling")
-        graph.edges.append((f"M{node.x} {node.y + _HEIGHT / 2}h-8V{_HEIGHT / 2}", ""))
-        graph.edges.append((f"M{node.x} {_HEIGHT / 2}h-8", ""))
+        graph.edges.append((f"M{node.x} {node.y + _HEIGHT / 2}h-{_STUB}V{_HEIGHT / 2}h{_STUB}", ""))
     columns = {node.x for node in graph.nodes}
-    places = (column * (graph.node_width + _GAP) for column in range(len(_GENERATIONS)))
+    places = (column * (graph.node_width + graph.gap) for column in range(len(_GENERATIONS)))
     graph.headings = [
         (x, name) for x, name in zip(places, _GENERATIONS, strict=True) if x in columns
     ]
@@ -104,17 +109,20 @@ def web(entity: Entity, incoming: list[Citation], outgoing: list[Citation]) -> G
     """Claims read from left to right: their subjects, the entity, then their objects."""
     if not incoming and not outgoing:
         return None
-    graph = Graph(node_width=250)
+    graph = Graph(gap=_LABEL + 3 * _STUB)
     centre = graph.add(1, 0, entity, entity.type, "centre")
     for column, claims in ((0, incoming), (2, outgoing)):
         for row, cited in enumerate(sorted(claims, key=lambda cited: cited.predicate.name)):
-            other, truth = cited.object if column else cited.subject, cited.claim.truth_status
-            if other is not None:
-                verb = f"… {cited.middle.strip()}" if column else f"{cited.middle.strip()} …"
-                standing = "" if truth == "CANON_TRUE" else TRUTHS[truth][0]
-                note = " · ".join(filter(None, [standing, verb, cited.circumstances]))
-                kind = "doubtful" if standing else ""
-                graph.join(centre, graph.add(column, row, other, note, kind), kind)
+            other, claim = cited.object if column else cited.subject, cited.claim
+            if other is None:
+                continue
+            standing = "" if claim.truth_status == "CANON_TRUE" else TRUTHS[claim.truth_status][0]
+            notes = [standing, "Secret" if claim.secret else "", cited.circumstances]
+            kind = "doubtful" if standing else ""
+            node = graph.add(column, row, other, " · ".join(filter(None, notes)), kind)
+            graph.join(centre, node, kind)
+            x = node.x - _STUB - _LABEL if column else node.x + _WIDTH + _STUB
+            graph.labels.append((x, node.y + 15, _cut(cited.middle.strip(), _LABEL / 6.4)))
     return graph
 
 

@@ -6,11 +6,11 @@ from math import sqrt
 from typing import NamedTuple
 
 from loregraph import Calendar
-from loregraph.lore.dates import DAWN, DOOM, read_date
+from loregraph.lore.dates import DAWN, DOOM
 from loregraph.views.chronicle import Entry, Timeline
 from loregraph_api.web.drawing.years import year_name
 
-_MOST_TICKS, _MARGIN = 5, 4
+_MOST_TICKS, _MARGIN = 6, 4
 # A label is centred on its tick, and must not run off either end.
 _LABELLED = (7, 93)
 
@@ -66,7 +66,7 @@ class Chart(NamedTuple):
     bar_ticks: list[tuple[float, str]]
 
 
-def chart(timeline: Timeline, calendar: Calendar, now: str | None) -> Chart:
+def chart(timeline: Timeline, calendar: Calendar) -> Chart:
     entries, bins = timeline.entries.items, timeline.bins
     axis = _covering(day for e in entries for day in (e.day, e.death, None if e.vague else e.end))
     whole, most = Axis(bins[0].first, bins[-1].last + 1), max(each.events for each in bins)
@@ -84,7 +84,7 @@ def chart(timeline: Timeline, calendar: Calendar, now: str | None) -> Chart:
         for each in bins
         if each.events
     ]
-    today = axis.x(read_date(now, calendar).first) if now else 0
+    today = 0 if timeline.now is None else axis.x(timeline.now)
     rows = [_row(entry, axis, calendar) for entry in entries]
     return Chart(
         rows, axis.ticks(calendar), today if 0 < today < 100 else None, bars, whole.ticks(calendar)

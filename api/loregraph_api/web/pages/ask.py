@@ -12,8 +12,6 @@ from loregraph_api.web.visit import Inside
 
 router = page_router()
 
-_RESULTS = 8
-
 
 @router.get("/ask")
 def ask(visit: Inside) -> Response:
@@ -33,7 +31,6 @@ def _request(visit: Inside, query: str) -> ContextRequest:
     return ContextRequest.model_validate(
         {
             "query": query,
-            "top_k": _RESULTS,
             "policy": visit.typed("policy") or "HYBRID",
             "at": visit.typed("at"),
             "audience": visit.audience or visit.typed("audience") or "author",

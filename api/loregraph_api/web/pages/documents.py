@@ -12,7 +12,7 @@ _LISTED, _CHARACTERS = 50, 8000
 
 @router.get("/documents")
 def documents(visit: Inside) -> Response:
-    page = visit.world.views.documents(visit.skip(), _LISTED)
+    page = visit.world.views.documents(visit.typed("q"), visit.skip(), _LISTED)
     return visit.show("documents.html", documents=page, limit=_LISTED)
 
 

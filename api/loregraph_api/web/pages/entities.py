@@ -9,15 +9,15 @@ from fastapi.responses import JSONResponse
 from loregraph import Entity, EntityDraft, EntityPatch
 from loregraph.lore.model import Page
 from loregraph.views.articles import Section
+from loregraph.views.citing import Citation
 from loregraph_api.web import names
-from loregraph_api.web.drawing.years import lifetime
 from loregraph_api.web.notices import Notice
 from loregraph_api.web.routing import page_router
 from loregraph_api.web.visit import Inside
 
 router = page_router()
 
-_LISTED, _CLAIMS, _SUGGESTED = 48, 20, 12
+_LISTED, _CLAIMS, _SUGGESTED, _OPENING = 48, 20, 12, 1000
 
 
 @router.get("/")
@@ -28,7 +28,7 @@ def index(visit: Inside) -> Response:
         page = Page(found.results, found.total)
     else:
         page = world.views.directory.page(type, visit.skip(), _LISTED)
-    lives = _lives(visit, page.items)
+    lives = visit.lifetimes(page.items)
     types = world.views.directory.types()
     return visit.show("index.html", entities=page, lives=lives, types=types, limit=_LISTED)
 
@@ -37,7 +37,7 @@ def index(visit: Inside) -> Response:
 def suggest_names(visit: Inside) -> Response:
     """Completions for a name that is being typed."""
     found = visit.world.entities.search(visit.typed("q") or "", limit=_SUGGESTED).results
-    lives, spellings = _lives(visit, found), names.spellings(visit.world, found)
+    lives, spellings = visit.lifetimes(found), names.spellings(visit.world, found)
     hints = [" · ".join(filter(None, [e.type, lives[e.id], *e.aliases[:3]])) for e in found]
     return JSONResponse(list(zip(spellings, hints, strict=True)))
 
@@ -59,8 +59,8 @@ def add_entity(visit: Inside) -> Response:
 def article(visit: Inside, entity_id: str) -> Response:
     entity = visit.world.entities.get(entity_id)
     sections = _sections(visit, entity, "canon", "myths", "disputes", "named", "mentions")
-    life = _lives(visit, [entity])[entity.id]
-    return visit.show("entity.html", entity=entity, life=life, sections=sections, limit=_CLAIMS)
+    notes = visit.world.views.articles.notes(entity, _OPENING)
+    return visit.show("entity.html", entity=entity, notes=notes, sections=sections, limit=_CLAIMS)
 
 
 @router.get("/entities/{entity_id}/history")
@@ -114,14 +114,9 @@ def _fields(visit: Inside) -> dict[str, Any]:
     }
 
 
-def _sections(visit: Inside, entity: Entity, *sections: Section) -> object:
+def _sections(visit: Inside, entity: Entity, *sections: Section) -> dict[Section, Page[Citation]]:
     skips = {section: visit.skip(section) for section in sections}
     return visit.world.views.articles.sections(entity.id, skips, _CLAIMS)
-
-
-def _lives(visit: Inside, entities: list[Entity]) -> dict[str, str]:
-    people = visit.world.views.kin.people([entity.id for entity in entities])
-    return {id: lifetime(person, visit.world.calendar) for id, person in people.items()}
 
 
 def _differences(old: Entity, new: Entity) -> dict[str, tuple[object, object]]:

@@ -57,5 +57,5 @@ def _timeline(visit: Inside, entity: Entity | None) -> Response:
             visit.skip(),
             _EVENTS,
         )
-        chart = timelines.chart(found, world.calendar, world.info.now) if found.entries else None
+        chart = timelines.chart(found, world.calendar) if found.entries else None
     return visit.show("timeline.html", entity=entity, timeline=found, chart=chart, limit=_EVENTS)
