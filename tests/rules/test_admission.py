@@ -2,7 +2,7 @@
 
 import pytest
 
-from loregraph import ClaimDraft, Contradiction, EntityDraft
+from loregraph import Choice, ClaimDraft, Contradiction, EntityDraft, Invalid
 
 
 def test_an_unsourced_false_value_is_refused_beside_the_true_one(stage):
@@ -62,3 +62,17 @@ def test_namesakes_in_one_refusal_are_told_apart(stage):
     link = ClaimDraft(subject_entity_id=son, predicate="has_father", object_entity_id=father)
     with pytest.raises(Contradiction, match=r"James \(I1\) must be older than James \(I2\)"):
         world.claims.add(link)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "at"),
+    [
+        ("Aldren is_alive", "Aldren died_in 1032", "1050"),
+        ("Aldren died_in 1032", "Aldren is_alive until=1040", None),
+    ],
+)
+def test_growth_cannot_put_off_a_death_past_its_date(stage, old, new, at):
+    stage.add(old)
+    (conflict,) = stage.add(new, on_conflict="stage").conflicts_detected.conflicts
+    with pytest.raises(Invalid, match="after its own date"):
+        stage.world.conflicts.resolve(conflict.id, Choice(resolution="growth", at=at))

@@ -187,3 +187,10 @@ def test_shapes_outlive_the_process(tmp_path, new_stage):
         shape(new_stage(library.create_world("Kept")), AGE)
     with loregraph.open(tmp_path) as library:
         assert refusal(new_stage(library.world("Kept")), "Aldren age 901").rule == "shape:Age"
+
+
+def test_an_alias_cannot_switch_a_shape_off(stage):
+    shape(stage, AGE)
+    with pytest.raises(loregraph.Refused, match="switch off one of the world's own shapes"):
+        stage.world.ontology.update_predicate("span", loregraph.PredicatePatch(aliases=["age"]))
+    assert refusal(stage, "Aldren age 5000").rule == "shape:Age"

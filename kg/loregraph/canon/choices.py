@@ -96,6 +96,13 @@ def _grow(change: Change, earlier: ClaimRecord, later: ClaimRecord, at: str) -> 
     rulebook = change.rulebook
     day = rulebook.day(at, "at")
     end, start = bound(earlier.valid_until, rulebook), bound(later.valid_from, rulebook)
+    predicate = rulebook.ontology.predicate(later.predicate)
+    if predicate.ends and (date := date_of(later, predicate, rulebook)) and day > date.last + 1:
+        text = sentence(later, change.entities_in([later]), rulebook.ontology)
+        raise Invalid(
+            f"“{text}” cannot begin to hold at {at}, which is after its own date. "
+            "Choose that date, or a correction."
+        )
     earlier = earlier.but(superseded_by=later.id)
     if end is None or end > day:
         earlier = earlier.but(valid_until=at)
@@ -152,7 +159,7 @@ def _turning_point(view: View, new: ClaimRecord, at: str | None) -> str:
     date = date_of(new, rulebook.ontology.predicate(new.predicate), rulebook)
     if date and date.vague and not (at or new.valid_from):
         raise Invalid(f"“{new.object_text}” is too vague to date the change. Give `at`.")
-    at = at or new.valid_from or (new.object_text if date else None) or view.info.now
+    at = at or new.valid_from or (new.object_text if date else None) or view.now
     if at is None:
         raise Invalid(
             "Growth needs the story date of the change. Give `at`, or set the world's now."

@@ -1,6 +1,6 @@
 """Cutting a document into snippets, so that claims and mentions follow their passages."""
 
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 from collections.abc import Mapping, Sequence
 
 from loregraph.ledger.change import Change
@@ -9,7 +9,7 @@ from loregraph.lore.claim import MENTIONED, ClaimRecord
 from loregraph.lore.conflict import ConflictRecord
 from loregraph.lore.document import Chunking, DocumentRecord, Mention, Snippet
 from loregraph.lore.entity import Entity
-from loregraph.lore.linking import fold
+from loregraph.lore.succession import Succession
 from loregraph.store.terms import LG, PROV
 
 
@@ -34,36 +34,35 @@ def index(change: Change, document: DocumentRecord, text: str, chunking: Chunkin
             snippet = change.create(Snippet, document_id=document.id, text=text[start:end], **place)
         snippets.append(snippet)
     if left := [snippet for same in spare.values() for snippet in same]:
-        holders = defaultdict(list)
-        for snippet in snippets:
-            for sentence in _sentences(snippet):
-                holders[sentence].append(snippet)
+        succession = Succession(left, snippets)
         for snippet in left:
-            _hand_over(change, snippet, holders)
+            _hand_over(change, snippet, succession)
     return snippets
 
 
-def _sentences(snippet: Snippet) -> list[str]:
-    return [fold(snippet.text[start:end]) for start, end in passages.sentences(snippet.text)]
-
-
-def _hand_over(change: Change, old: Snippet, holders: dict[str, list[Snippet]]) -> None:
+def _hand_over(change: Change, old: Snippet, succession: Succession) -> None:
     """Move what hangs on an old snippet to the new ones, and keep it only as evidence."""
-    sentences = _sentences(old)
     claims = change.referring(ClaimRecord, PROV.wasDerivedFrom, [old.id])
-    entities = change.entities_in(claims)
+    echoed = list(change.get(ClaimRecord, old.echoes).values())
+    entities = change.entities_in(claims + echoed)
     needed = bool(change.referring(ConflictRecord, LG.evidence, [old.id]))
     for claim in claims:
-        evidence = _evidence(claim, entities, sentences)
         if claim.predicate == MENTIONED:
-            evidence = [sentence for sentence in evidence if sentence in holders]
-        if heir := _heir(evidence, holders):
-            change.put(claim.but(snippet_id=heir.id))
+            heir = succession.naming(old, _parts(claim, entities)[0] if claim.entity_ids else ())
         else:
-            needed = True
+            heir = succession.heir(old, _parts(claim, entities))
+        if heir:
+            change.put(claim.but(snippet_id=heir.id))
+        needed = needed or not heir
+    for claim in change.get(ClaimRecord, [claim.id for claim in claims + echoed]).values():
+        like = [] if claim.predicate == MENTIONED else succession.like(old, _parts(claim, entities))
+        for snippet in change.get(
+            Snippet, {s.id for s in like} - {claim.snippet_id or ""}
+        ).values():
+            if claim.id not in snippet.echoes:
+                change.put(snippet.but(echoes=(*snippet.echoes, claim.id)))
     for mention in change.referring(Mention, LG.snippet, [old.id]):
-        surviving = [s for s in _naming(sentences, [mention.mention_text]) if s in holders]
-        heir = _heir(surviving, holders)
+        heir = succession.naming(old, [mention.mention_text])
         taken = change.referring(Mention, LG.snippet, [heir.id]) if heir else []
         if heir and all(other.entity_id != mention.entity_id for other in taken):
             change.put(mention.but(snippet_id=heir.id))
@@ -73,27 +72,7 @@ def _hand_over(change: Change, old: Snippet, holders: dict[str, list[Snippet]]) 
         change.put(old.but(retired=True, deleted=not needed))
 
 
-def _evidence(
-    claim: ClaimRecord, entities: Mapping[str, Entity], sentences: Sequence[str]
-) -> list[str]:
-    """The sentences that a claim may rest on: those that name the most of its parts."""
-    parts = [entities[id].names for id in claim.entity_ids]
-    if claim.object_text and claim.predicate != MENTIONED:
-        parts.append((claim.object_text,))
-    named = Counter(sentence for names in parts for sentence in set(_naming(sentences, names)))
-    most = max(named.values(), default=0)
-    return [sentence for sentence in sentences if named[sentence] == most]
-
-
-def _naming(sentences: Sequence[str], words: Sequence[str]) -> list[str]:
-    folded = [fold(word) for word in words if word.strip()]
-    return [sentence for sentence in sentences if any(word in sentence for word in folded)]
-
-
-def _heir(evidence: Sequence[str], holders: dict[str, list[Snippet]]) -> Snippet | None:
-    """The new snippet with most of the evidence, if all of it is still in the document."""
-    if not evidence or any(sentence not in holders for sentence in evidence):
-        return None
-    candidates = [snippet for sentence in evidence for snippet in holders[sentence]]
-    held = Counter(snippet.id for snippet in candidates)
-    return max(candidates, key=lambda snippet: held[snippet.id])
+def _parts(claim: ClaimRecord, entities: Mapping[str, Entity]) -> list[Sequence[str]]:
+    """The words by which a text could name the claim's subject, and its object."""
+    parts: list[Sequence[str]] = [entities[id].names for id in claim.entity_ids]
+    return [*parts, [claim.object_text]] if claim.object_text else parts

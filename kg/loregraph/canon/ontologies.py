@@ -9,7 +9,7 @@ from loregraph.canon.presenting import conflicts_as_read
 from loregraph.canon.rereading import misfits, reread
 from loregraph.canon.usage import Usage, types_in
 from loregraph.canon.writing import guard, writing
-from loregraph.errors import Invalid, NotFound, Stale
+from loregraph.errors import Invalid, NotFound, Refused, Stale
 from loregraph.ledger.change import Change
 from loregraph.ledger.kinds import decode
 from loregraph.ledger.ledger import Ledger
@@ -27,6 +27,8 @@ from loregraph.lore.predicate import (
 )
 from loregraph.lore.world import ONTOLOGY_ID, OntologyRecord
 from loregraph.rules import owl
+from loregraph.rules.own.plan import plan_of
+from loregraph.rules.own.upload import check_terms
 from loregraph.store.syntax import Syntax
 from loregraph.store.terms import thing
 
@@ -55,6 +57,14 @@ def adopt_ontology(change: Change, data: bytes) -> Adoption:
 def _adopt(change: Change, loaded: owl.Loaded) -> Adoption:
     record = change.one(OntologyRecord, ONTOLOGY_ID)
     changes = owl.differences(change.rulebook.ontology, loaded.ontology)
+    if change.rulebook.shapes:
+        try:
+            check_terms(plan_of(change.rulebook.shapes).graph, loaded.ontology)
+        except Invalid as error:
+            raise Refused(
+                f"This would switch off one of the world's own shapes. {error} "
+                "Remove that shape first, and send it again afterwards."
+            ) from None
     suspects = reread(change, loaded.ontology) if changes else []
     if changes or not owl.says_the_same(record.turtle, loaded):
         change.put(record.but(turtle=loaded.turtle))

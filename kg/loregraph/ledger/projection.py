@@ -136,6 +136,7 @@ def _snippet(snippet: Snippet, rulebook: Rulebook) -> Properties:
     yield LG.text, literal(snippet.text)
     yield LG.startChar, literal(snippet.start_char)
     yield LG.endChar, literal(snippet.end_char)
+    yield from ((LG.echoes, thing(id)) for id in snippet.echoes)
     yield LG.retired, _flag(snippet.retired)
 
 

@@ -9,7 +9,7 @@ from loregraph.lore.claim import ClaimDraft, ClaimRecord
 from loregraph.lore.entity import Entity
 from loregraph.lore.model import R, Record
 from loregraph.lore.rulebook import Rulebook
-from loregraph.lore.statements import Statement, statements
+from loregraph.lore.statements import Statement, bound, statements
 from loregraph.lore.world import WorldInfo
 from loregraph.store.terms import LG, RDF, Term, thing
 
@@ -47,6 +47,11 @@ class View(ABC):
     def find(self, kind: type[R], predicate: Term, objects: Iterable[Term]) -> list[R]:
         """The living records that have one of these values for a property, oldest first."""
         return oldest_first(kind, self.gather({predicate: set(objects)}))
+
+    @property
+    def now(self) -> str | None:
+        """The story's present, unless a new calendar has left it unreadable."""
+        return None if bound(self.info.now, self.rulebook) is None else self.info.now
 
     def statements(self, claim: ClaimRecord) -> list[Statement]:
         return statements(claim, self.rulebook)

@@ -146,6 +146,8 @@ class Snippet(Removable):
     end_char: int
     retired: bool = False
     """Its passage has left the document. It stays as its claims' evidence, out of search."""
+    echoes: tuple[Id, ...] = ()
+    """Claims drawn from an earlier form of this passage. If one is secret, so is the snippet."""
 
 
 class MentionDraft(Value):

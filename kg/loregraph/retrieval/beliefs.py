@@ -53,7 +53,7 @@ class Beliefs:
 
     def knowledge(self, entity_id: str, *, at: str | None = None) -> Knowledge:
         """All that they believe at a story date: by default, the world's `now`."""
-        ledger, at = self._ledger, at or self._ledger.info.now
+        ledger, at = self._ledger, at or self._ledger.now
         day = ledger.rulebook.day(at, "at") if at else None
         outlook = self._minds.outlook(ledger.entity(entity_id).id, day)
         ids = {*outlook.common, *outlook.also} - outlook.without

@@ -32,7 +32,7 @@ class Confinement(NamedTuple):
             raise Forbidden("A player cannot choose whom to read as. Leave the character out.")
         if not self.character_id:
             return "player", None
-        now, day = ledger.info.now, ledger.rulebook.day
+        now, day = ledger.now, ledger.rulebook.day
         if at and now and day(at, "at") > day(now, "now"):
             raise Forbidden(
                 f"A player cannot read what their character learns after the present, {now}. "

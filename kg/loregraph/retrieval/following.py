@@ -75,7 +75,7 @@ class Follower(ABC):
 def affected(ledger: Ledger, news: Iterable[Revised], *fields: str) -> set[str]:
     """The entities, documents, snippets and claims that some writes bear on.
 
-    An entity or a document bears on its claims and snippets only if one of `fields` has changed.
+    A record bears on others than its own snippet only if one of `fields` has changed.
     """
     ids: set[str] = set()
     causes: set[str] = set()
@@ -85,7 +85,9 @@ def affected(ledger: Ledger, news: Iterable[Revised], *fields: str) -> set[str]:
                 ids.add(record.id)
             if isinstance(record, ClaimRecord | Mention) and record.snippet_id:
                 ids.add(record.snippet_id)
-        if isinstance(revised.new, Entity | DocumentRecord) and revised.differs_in(*fields):
+        if isinstance(revised.new, Entity | DocumentRecord | ClaimRecord) and revised.differs_in(
+            *fields
+        ):
             causes.add(revised.new.id)
     return ids | dependants(ledger, causes)
 

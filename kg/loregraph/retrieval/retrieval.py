@@ -32,7 +32,7 @@ class Retrieval:
     def retrieve(self, question: Question | str) -> Retrieved:
         """The entities, snippets and claims that best answer a question, for one reader."""
         question = Question(query=question) if isinstance(question, str) else question
-        at = question.at or self._ledger.info.now
+        at = question.at or self._ledger.now
         sight = self.sight(question.audience, question.as_entity_id, at)
         _check_filters(question, sight)
         index = self._catalogue.index()

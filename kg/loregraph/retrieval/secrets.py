@@ -53,7 +53,7 @@ class Secrets(Follower):
         if not self._in_use:
             return
         self.documents.update(new.id for _, new in news if isinstance(new, DocumentRecord))
-        ids = affected(self._ledger, news, "secret", "deleted")
+        ids = affected(self._ledger, news, "secret", "deleted", "title", "author")
         entities = [new for _, new in news if isinstance(new, Entity)]
         names = (name for pair in news for e in pair if isinstance(e, Entity) for name in e.names)
         was_or_is_secret = any(entity.secret or entity.id in self._entities for entity in entities)
@@ -76,7 +76,8 @@ class Secrets(Follower):
         if not changed:
             return set()
         linker = Linker(changed)
-        return {id_of(iri) for iri, text in ask(self._ledger, "texts") if linker.find(text)}
+        ids = {id_of(iri) for iri, text in ask(self._ledger, "texts") if linker.find(text)}
+        return ids | dependants(self._ledger, ids)
 
     def _review(self, ids: Collection[str], recut: Iterable[str] = ()) -> None:
         found: defaultdict[str, set[str]] = defaultdict(set)
@@ -93,7 +94,9 @@ class Secrets(Follower):
 
     def _named_in(self, text: str) -> Iterator[str]:
         for link in self._linker.find(text):
-            if link.confidence >= _NAMED and all(id in self._entities for id in link.entity_ids):
+            is_whole_text = link.end - link.start == len(text.strip())
+            named = is_whole_text or link.confidence >= _NAMED
+            if named and all(id in self._entities for id in link.entity_ids):
                 yield from link.entity_ids
 
     def _spread(self, documents: Iterable[str]) -> None:

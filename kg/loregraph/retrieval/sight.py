@@ -34,7 +34,7 @@ class Sight:
         self._ledger, self._minds = ledger, minds
         self._clearance = Clearance[audience.upper()]
         self.character_id: str | None = None
-        at = at or (ledger.info.now if as_entity_id else None)
+        at = at or (ledger.now if as_entity_id else None)
         self.day = ledger.rulebook.day(at, "at") if at else None
         if as_entity_id:
             living = minds.names.entities([as_entity_id])

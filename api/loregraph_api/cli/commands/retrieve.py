@@ -1,12 +1,17 @@
 """`loregraph retrieve`"""
 
+import time
 from typing import Any
 
 import click
 
+from loregraph_api.cli.announcement import server_of
+from loregraph_api.cli.client import Api
 from loregraph_api.cli.connection import Target
 from loregraph_api.cli.options import common_options, reader_options
 from loregraph_api.cli.output import say, table, write, write_json
+
+_SECONDS_FOR_EMBEDDINGS = 3
 
 
 @click.command("retrieve")
@@ -40,6 +45,8 @@ def command(
     question["policy"] = policy and policy.upper().replace("-", "_")
     with target.world(name) as world:
         question["as_entity_id"] = None if character is None else world.entity_id(character)
+        if not target.url and target.data and not server_of(target.data):
+            _await_embeddings(world, question["query"])
         found = world.post("/context" if prompt else "/retrieve", question)
     if as_json:
         write_json(found)
@@ -47,6 +54,17 @@ def command(
         write(found["prompt"])
     else:
         _show(found)
+
+
+def _await_embeddings(world: Api, query: str) -> None:
+    """With no server the model starts loading only now. What it gets done is cached on disk."""
+    deadline = time.monotonic() + _SECONDS_FOR_EMBEDDINGS
+    while time.monotonic() < deadline:
+        debug = world.post("/retrieve", {"query": query, "top_k": 1})["debug"]
+        loading = "still loading" in (debug.get("why_lexical") or "")
+        if not (loading or (debug["ranking"] == "hybrid" and debug.get("embeddings_pending"))):
+            return
+        time.sleep(0.1)
 
 
 def _show(found: dict[str, Any]) -> None:

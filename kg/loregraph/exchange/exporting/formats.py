@@ -47,12 +47,17 @@ def export(ledger: Ledger, retrieval: Retrieval, options: ExportOptions) -> Expo
     # Under the writer lock, so that the file shows one state of the world.
     with ledger.changing():
         ledger.report("Exporting", 0, 0)
-        sight = retrieval.sight(options.audience, options.as_entity_id, options.at)
+        # Others than the author get the story so far, as they would from retrieval.
+        at = options.at or (None if options.audience == "author" else ledger.now)
+        sight = retrieval.sight(options.audience, options.as_entity_id, at)
         extract = Extract(ledger, sight)
         if name == "csv":
             data, media_type = table.write(extract), "text/csv"
         elif name == "sillytavern":
-            data, media_type = lorebook.write(extract), "application/json"
+            data, media_type = (
+                lorebook.write(extract, retrieval.sight("public")),
+                "application/json",
+            )
         else:
             lossless = name in ("trig", "nquads")
             whole = sight.is_author and not options.at

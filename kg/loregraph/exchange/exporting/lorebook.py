@@ -9,6 +9,7 @@ from typing import Any
 from loregraph.exchange.exporting.extract import Extract
 from loregraph.lore.sentences import with_asides
 from loregraph.retrieval.cards import ClaimCard, DocumentCard
+from loregraph.retrieval.sight import Sight
 
 Json = dict[str, Any]
 
@@ -18,10 +19,19 @@ _LEADS = {
     "DISPUTED": "Disputed: ",
     "UNKNOWN": "Unconfirmed: ",
 }
+_SECRET = {"loregraph_secret": True}
 _WORLD_INFO_NAMES = {"keys": "key", "secondary_keys": "keysecondary", "insertion_order": "order"}
 
 
-def write(extract: Extract) -> bytes:
+def write(extract: Extract, public: Sight) -> bytes:
+    """What the public may not see goes in entries of its own, marked so that it stays secret."""
+    ids = [
+        *extract.entities,
+        *(c.id for c in extract.claims),
+        *(d.document_id for d in extract.documents),
+    ]
+    ids += [passage.snippet_id for passage in extract.passages]
+    secrets = set(ids) - public.visible(ids) if extract.for_the_author else set()
     book: Json = {}
     entries: Json = {}
     unnumbered: list[Json] = []
@@ -31,13 +41,15 @@ def write(extract: Extract) -> bytes:
         if document.text and isinstance(kept, dict) and isinstance(kept.get("entry"), dict):
             restored.add(document.document_id)
             entry, uid = _restored(document, kept), kept.get("uid")
+            if document.document_id in secrets and not entry.get("disable"):
+                entry |= _SECRET
             if isinstance(rest := kept.get("book"), dict):
                 book = rest | book
             if isinstance(uid, str) and uid not in entries:
                 entries[uid] = entry
             else:
                 unnumbered.append(entry)
-    unnumbered += [*_entities(extract), *_passages(extract, restored)]
+    unnumbered += [*_entities(extract, secrets), *_passages(extract, restored, secrets)]
     free = (uid for uid in count() if str(uid) not in entries)
     for entry, uid in zip(unnumbered, free, strict=False):
         entries[str(uid)] = entry | {"uid": uid}
@@ -68,17 +80,21 @@ def _entry(title: str, keys: Sequence[str], content: str) -> Json:
     }
 
 
-def _entities(extract: Extract) -> Iterator[Json]:
-    lines: defaultdict[str | None, list[str]] = defaultdict(list)
-    for claim in extract.claims:
-        lines[claim.subject_entity_id or claim.object_entity_id].append(_line(claim))
+def _entities(extract: Extract, secrets: set[str]) -> Iterator[Json]:
+    lines: defaultdict[tuple[str | None, bool], list[str | None]] = defaultdict(list)
     for id, entity in extract.entities.items():
-        texts = dict.fromkeys(filter(None, [entity.summary, entity.description, *lines[id]]))
-        if texts:
-            name = entity.canonical_name
-            yield _entry(name, [name, *(entity.aliases or ())], "\n".join(texts))
-    if lines[None]:
-        yield _entry(extract.ledger.info.name, [], "\n".join(lines[None])) | {"constant": True}
+        lines[id, id in secrets] += [entity.summary, entity.description]
+    for claim in extract.claims:
+        about = claim.subject_entity_id or claim.object_entity_id
+        lines[about, claim.id in secrets].append(_line(claim))
+    for (about, secret), texts in lines.items():
+        if content := "\n".join(dict.fromkeys(filter(None, texts))):
+            if card := extract.entities.get(about or ""):
+                name = card.canonical_name
+                entry = _entry(name, [name, *(card.aliases or ())], content)
+            else:
+                entry = _entry(extract.ledger.info.name, [], content) | {"constant": True}
+            yield entry | _SECRET if secret else entry
 
 
 def _line(claim: ClaimCard) -> str:
@@ -89,7 +105,7 @@ def _line(claim: ClaimCard) -> str:
     return f"{_LEADS.get(claim.truth_status or '', '')}{text.removesuffix('.')}."
 
 
-def _passages(extract: Extract, restored: set[str]) -> Iterator[Json]:
+def _passages(extract: Extract, restored: set[str], secrets: set[str]) -> Iterator[Json]:
     """Each is set off by its document's title, which for a vault's note is its entity's name."""
     for passage in extract.passages:
         if passage.document_id not in restored:
@@ -97,4 +113,5 @@ def _passages(extract: Extract, restored: set[str]) -> Iterator[Json]:
             lead = (
                 f"As {title} tells it, unreliably:\n" if passage.document_mode == "MYTHIC" else ""
             )
-            yield _entry(title, [title], lead + passage.snippet_text)
+            entry = _entry(title, [title], lead + passage.snippet_text)
+            yield entry | _SECRET if passage.snippet_id in secrets else entry

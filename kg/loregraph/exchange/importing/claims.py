@@ -84,8 +84,11 @@ class ClaimImport:
         row, source = entry.row, old.source or Source()
         changed = changes(before, entry.fields, _DEFAULTS)
         if old.state not in ("active", "staged"):
+            reason = f"Its claim ({old.id}) is {old.state}, and stays so."
             if changed:
-                self._tally.skip(row, f"Its claim ({old.id}) is {old.state}, and stays so.")
+                self._tally.skip(row, reason)
+            elif not old.gone:
+                self._tally.warn(row, f"{reason} Remove the row, or reopen its conflict.")
             self._tally.counts["unchanged"] += not changed
             return
         label = changed.get("source", source.label)

@@ -30,6 +30,9 @@ def report_departed(change: Change, memory: Memory, tally: Tally) -> None:
 def prune(ledger: Ledger, change: Change, memory: Memory, tally: Tally) -> None:
     for claim in _departed_claims(change, memory):
         change.put(claim.but(state="deleted"))
+        if claim.secret and not memory.claims[claim.id].get("secret"):
+            reason = "You had marked this row's claim secret. Mark any that replaces it, too."
+            tally.warn(claim.source, reason)
         del memory.claims[claim.id]
         memory.pruned.add(claim.id)
         tally.counts["pruned"] += 1

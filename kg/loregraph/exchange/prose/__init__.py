@@ -49,7 +49,7 @@ class Prose:
         """Each statement read in a text. `at`, by default the world's `now`, is its present."""
         if len(text) > MAX_TEXT:
             raise TooLarge(f"The text is over {MAX_TEXT:,} characters. Check it in parts.")
-        at = at or self._ledger.info.now
+        at = at or self._ledger.now
         if at:
             self._ledger.rulebook.day(at, "at")
         return review.remarks(self._ledger, text, self._read(text, strategy), at)

@@ -111,7 +111,7 @@ def _read_file(source: Source) -> Iterable[Row]:
     if not source.data:
         raise source.invalid("it is empty. Check that it was saved.")
     rows = _format_of(source).read(source)
-    if source.secrecy.covers(source.name):
+    if source.secrecy.covers(source.name or "upload"):
         return (row if isinstance(row, Remark) else replace(row, secret=True) for row in rows)
     return rows
 

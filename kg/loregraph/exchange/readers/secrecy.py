@@ -10,7 +10,8 @@ class Secrecy:
     """Remembers which patterns matched, since a mistyped one would publish secrets unnoticed."""
 
     def __init__(self, patterns: Iterable[str]) -> None:
-        self._patterns = [pattern for pattern in patterns if pattern.strip()]
+        given = [pattern for pattern in patterns if text_key(pattern) not in ("", "false")]
+        self._patterns = ["*" if text_key(pattern) == "true" else pattern for pattern in given]
         self._matched: set[str] = set()
 
     def covers(self, path: str = "", tags: Iterable[str] = ()) -> bool:

@@ -90,9 +90,10 @@ def _book(source: Source, book: Json, character: str, secret: bool | None = None
         title = (label or next(iter(keys), f"Entry {uid}")).partition("\n")[0][:200]
         # An entry that is switched off must stay out of prompts, and must not be lost.
         disabled = entry.get("disable") is True or entry.get("enabled") is False
-        hidden = True if disabled else secret
+        withheld = disabled or entry.get("loregraph_secret") is True
+        hidden = True if withheld else secret
         # Keys are triggers. Only a title that is also a capitalised key is evidently a name.
-        ref = Ref(title) if label in keys and not label[0].islower() and not disabled else None
+        ref = Ref(title) if label in keys and not label[0].islower() and not withheld else None
         if ref:
             yield EntityRow(source.name, place, ref, secret=secret)
         text = _prose(entry.get("content") or "", character) or title

@@ -35,7 +35,7 @@ def load_shapes(data: bytes, ontology: Ontology) -> str:
     """A shapes file as the Turtle to store, or `Invalid` with the reason. Empty means none."""
     turtle = as_turtle(data) if data.strip() else ""
     graph = check_shapes(turtle)
-    _check_terms(graph, ontology)
+    check_terms(graph, ontology)
     return turtle if len(graph) else ""
 
 
@@ -111,7 +111,7 @@ def _check_syntax(graph: Graph) -> None:
     raise Invalid(f"The shapes are not valid SHACL: {cause}. Correct it and send them again.")
 
 
-def _check_terms(graph: Graph, ontology: Ontology) -> None:
+def check_terms(graph: Graph, ontology: Ontology) -> None:
     """A term that canon never uses would make a rule that never fires."""
     paths = list(graph.objects(None, SH.path))
     for path in paths:
