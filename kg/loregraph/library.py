@@ -150,9 +150,12 @@ class Library:
         reaches = CONFINEMENT.get().reaches
         return [info for info in founding.catalogue(self._store) if reaches(info.id)]
 
+    def _at_hand(self, id: str) -> tuple[World, Ledger] | None:
+        held = self._open.get(id)
+        return held if held and not held[1].in_doubt and CONFINEMENT.get().reaches(id) else None
+
     def _find(self, name_or_id: str) -> tuple[World, Ledger]:
-        held = self._open.get(name_or_id)
-        if held and not held[1].in_doubt and CONFINEMENT.get().reaches(name_or_id):
+        if held := self._at_hand(name_or_id):
             return held
         with self._opening:
             worlds, wanted = self._within_reach(), text_key(name_or_id)
@@ -218,6 +221,12 @@ class Library:
         for info in founding.catalogue(self._store):
             if info.id != owner_id and text_key(info.name) == text_key(name):
                 raise Refused(f"A world named “{info.name}” already exists. Choose another name.")
+
+
+def world_at_hand(library: Library, id: str) -> World | None:
+    """A world that is open already. Unlike `Library.world`, this never waits on the store."""
+    held = library._at_hand(id)
+    return held[0] if held else None
 
 
 def _open_store(folder: Path, settings: Settings) -> tuple[Store, Path]:

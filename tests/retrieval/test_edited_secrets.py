@@ -136,3 +136,9 @@ def test_a_text_that_is_a_secret_name_is_hidden_in_any_letter_case(author):
     author.claim(alice, "fears", "vex")
     verb = author.claim(alice, "fears", "to vex her aunt")
     assert author.claims("fears", audience="player") == [verb]
+
+
+@pytest.mark.parametrize("route", ["/claims", "/entities", "/documents", "/conflicts"])
+def test_an_author_s_route_does_not_pretend_to_take_an_audience(api, route):
+    assert api.get(route, params={"audience": "player"}).status_code == 422
+    assert api.get(route, params={"unknown": "player"}).status_code == 200

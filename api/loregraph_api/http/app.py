@@ -31,6 +31,8 @@ from loregraph_api.mcp import McpEndpoint
 from loregraph_api.operation import operate
 from loregraph_api.web import add_pages
 
+_VERSION = version("loregraph")
+
 # A request is matched against each route in turn, so the busiest come first.
 _IN_A_WORLD = (
     *(claims, retrieval, prompts, entities, conflicts, documents, snippets),
@@ -55,7 +57,7 @@ def create_app(
     app = FastAPI(
         title="loregraph",
         summary="The canon keeper for invented worlds.",
-        version=version("loregraph"),
+        version=_VERSION,
         responses=RESPONSES,
         redoc_url=None,
     )
@@ -81,7 +83,7 @@ def create_app(
         """What this server is. A browser is sent on to the pages."""
         if "text/html" in request.headers.get("accept", ""):
             return RedirectResponse("/ui/")
-        return {"status": "ok", "name": "loregraph", "version": app.version, "docs": "/docs"}
+        return {"status": "ok", "name": "loregraph", "version": _VERSION, "docs": "/docs"}
 
     for module in _IN_A_WORLD:
         app.include_router(module.router, prefix="/worlds/{world_id}")

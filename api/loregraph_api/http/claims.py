@@ -8,7 +8,16 @@ from pydantic import Field
 from loregraph import Claim, ClaimDraft, ClaimFilter, ClaimPatch
 from loregraph.lore.claim import ClaimRevision, WrittenClaim
 from loregraph.lore.model import Instant, Page, Value
-from loregraph_api.http.wiring import DryRun, Message, OpenWorld, Paged, Paging, Staging, listed
+from loregraph_api.http.wiring import (
+    DryRun,
+    Message,
+    OpenWorld,
+    Paged,
+    Paging,
+    Staging,
+    in_one_trip,
+    listed,
+)
 
 router = APIRouter(prefix="/claims", tags=["Claims"])
 
@@ -43,6 +52,7 @@ def _answer(claim: WrittenClaim, response: Response, dry_run: bool = False) -> W
 
 
 @router.post("", status_code=201, responses=_TRIED | _STAGED)
+@in_one_trip
 def create_claim(
     world: OpenWorld,
     draft: ClaimDraft,
@@ -57,6 +67,7 @@ def create_claim(
 
 
 @router.get("")
+@in_one_trip
 def list_claims(
     world: OpenWorld, query: Annotated[ClaimQuery, Query()], response: Response
 ) -> list[Claim]:

@@ -5,12 +5,13 @@ from fastapi import APIRouter, Response
 from loregraph.lore.belief import Belief, BeliefDraft, Knowledge
 from loregraph.lore.model import When
 from loregraph.retrieval.question import Question, Retrieved
-from loregraph_api.http.wiring import Message, OpenWorld, Paged, listed
+from loregraph_api.http.wiring import Message, OpenWorld, Paged, in_one_trip, listed
 
 router = APIRouter(tags=["Retrieval"])
 
 
 @router.post("/retrieve")
+@in_one_trip
 def retrieve(world: OpenWorld, question: Question) -> Retrieved:
     """The lore that best answers a question. Fields that the reader may not see are absent."""
     return world.retrieval.retrieve(question)

@@ -1,18 +1,23 @@
 """What routes share: the library, the world in the path, and paging."""
 
-from typing import Annotated, Any, TypeVar
+from collections.abc import Awaitable, Callable
+from functools import wraps
+from typing import Annotated, Any, ParamSpec, TypeVar
 
 from fastapi import Depends, Path, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, ConfigDict, Field
 
-from loregraph import Library, World
+from loregraph import Invalid, Library, World
+from loregraph.library import world_at_hand
 from loregraph.lore.claim import OnConflict
 from loregraph.lore.model import Page
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
 
-# Both are async so that they cost no trip to the thread pool.
+# Both are async so that they usually cost no trip to the thread pool.
 async def _library(request: Request) -> Library:
     library: Library = request.app.state.library
     return library
@@ -21,7 +26,31 @@ async def _library(request: Request) -> Library:
 async def _world(
     request: Request, world_id: Annotated[str, Path(description="The world's id, or its name.")]
 ) -> World:
-    return (await _library(request)).world(world_id)
+    library = await _library(request)
+    if request.method == "GET" and request.scope["query_string"]:
+        _refuse_a_reader(request)
+    return world_at_hand(library, world_id) or await run_in_threadpool(library.world, world_id)
+
+
+def _refuse_a_reader(request: Request) -> None:
+    """Unknown URL parameters are passed over, but to pass over these would show secrets."""
+    path = request.url.path
+    narrows = "/ui/" in path or path.endswith("/export")
+    if not narrows and {"audience", "as_entity_id"} & request.query_params.keys():
+        raise Invalid(
+            "This route shows the author's view, and takes no audience or as_entity_id. "
+            "Use retrieve, context or export, or a player's token."
+        )
+
+
+def in_one_trip(route: Callable[P, T]) -> Callable[P, Awaitable[T]]:
+    """FastAPI sends a plain route to the thread pool, and its answer there again. Once will do."""
+
+    @wraps(route)
+    async def run(*args: P.args, **kwargs: P.kwargs) -> T:
+        return await run_in_threadpool(route, *args, **kwargs)
+
+    return run
 
 
 OpenLibrary = Annotated[Library, Depends(_library)]
