@@ -13,6 +13,15 @@ from loregraph_api.operation.bodies import RawBody
 router = APIRouter(tags=["Files"])
 
 _FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+_EXPORTS: dict[str, object] = {
+    "application/trig": {},
+    "application/n-quads": {},
+    "text/turtle": {},
+    "application/ld+json": {},
+    "application/rdf+xml": {},
+    "text/csv": {},
+    "application/json": {},
+}
 
 
 class ImportQuery(ImportOptions):
@@ -30,7 +39,7 @@ def import_file(
     return report
 
 
-@router.get("/export", response_class=Response, responses={200: {"content": _FILE}})
+@router.get("/export", response_class=Response, responses={200: {"content": _EXPORTS}})
 def export(world: OpenWorld, options: Annotated[ExportOptions, Query()]) -> Response:
     """The world as a file: whole, or as an audience or a character may see it."""
     file = world.files.export(options)

@@ -61,7 +61,11 @@ class BoundedBodies:
 class _Body:
     def __init__(self, scope: Scope, receive: Receive, in_hand: set["_Body"]) -> None:
         self._headers = Headers(scope=scope)
-        self._route = world_and_rest(scope)[1]
+        self._content_type = self._headers.get("content-type", "").lower()
+        route = world_and_rest(scope)[1]
+        # The pages take files to import in a form.
+        in_form = route.startswith("/ui/worlds/") and self._content_type.startswith("multipart/")
+        self._file_limit = limits.FILE_BYTES.get("import" if in_form else route)
         self._receive = receive
         self._in_hand = in_hand
         self._unread: list[Message] = []
@@ -70,22 +74,21 @@ class _Body:
     async def read(self) -> None:
         declared = self._headers.get("content-length", "")
         if declared.isdecimal():
-            self._check(int(declared))
-        chunks = []
-        more = True
+            self._reserve(int(declared))
+        chunks, received, more = [], 0, True
         while more:
             async with asyncio.timeout(limits.SILENT_SECONDS):
                 message = await self._receive()
             if message["type"] == "http.disconnect":
                 raise ClientDisconnect
             chunks.append(message.get("body", b""))
-            self.size += len(chunks[-1])
-            self._check(self.size)
+            received += len(chunks[-1])
+            if received > self.size:
+                self._reserve(received)
             more = message.get("more_body", False)
         whole = b"".join(chunks)
         del chunks
-        content_type = self._headers.get("content-type", "").lower()
-        if "json" in content_type and self._route not in limits.FILE_BYTES:
+        if "json" in self._content_type and not self._file_limit:
             if self.size > limits.SMALL_BYTES:
                 await to_thread.run_sync(check_json, whole)
             else:
@@ -95,17 +98,17 @@ class _Body:
     async def receive(self) -> Message:
         return self._unread.pop() if self._unread else await self._receive()
 
-    def _check(self, size: int) -> None:
-        most = limits.FILE_BYTES.get(self._route, limits.JSON_BYTES)
+    def _reserve(self, size: int) -> None:
+        """A declared length is reserved at once, so no latecomer can crowd an upload out."""
+        most = self._file_limit or limits.JSON_BYTES
         if size > most:
-            raise TooLarge(
-                f"The request's body is past this route's limit of {most // limits.MEGABYTE} MB. "
-                "Send less at a time."
-            )
+            limit = limits.in_words(most)
+            raise TooLarge(f"The body is past this route's limit of {limit}. Send less at a time.")
         if size > limits.SMALL_BYTES:
             others = sum(body.size for body in self._in_hand if body is not self)
             if others + size > limits.HELD_BYTES:
                 raise Unavailable(
                     "The server is busy with other large uploads (the limit is "
-                    f"{limits.HELD_BYTES // limits.MEGABYTE} MB in all). Try again when they end."
+                    f"{limits.in_words(limits.HELD_BYTES)} in all). Try again when they end."
                 )
+        self.size = size

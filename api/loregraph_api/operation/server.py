@@ -9,7 +9,7 @@ import uvicorn
 from starlette.types import ASGIApp
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from loregraph_api.operation.limits import HEAD_BYTES, MEGABYTE
+from loregraph_api.operation.limits import HEAD_BYTES, in_words
 
 GRACE_SECONDS = 5
 """For the requests in hand at a stop. Docker kills a process that takes ten."""
@@ -64,5 +64,5 @@ class _BoundedHead(HttpToolsProtocol):
             self._head_bytes += len(data)
             if self._head_bytes > HEAD_BYTES:
                 self.send_400_response(
-                    f"The URL and headers are over {HEAD_BYTES // MEGABYTE} MB. Use the body."
+                    f"The URL and headers are over {in_words(HEAD_BYTES)}. Use the body."
                 )
