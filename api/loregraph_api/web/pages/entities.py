@@ -17,7 +17,7 @@ from loregraph_api.web.visit import Inside
 
 router = page_router()
 
-_LISTED, _CLAIMS, _SUGGESTED, _OPENING = 48, 20, 12, 1000
+_LISTED, _CLAIMS, _SUGGESTED, _OPENING = 48, 20, 12, 500
 
 
 @router.get("/")
