@@ -13,9 +13,10 @@ from benchmarks.crowd import crowd
 from benchmarks.harness import Server, serving
 from benchmarks.realm import Realm, peak_memory
 from benchmarks.report import HUGE, LARGE, SMALL, TENTH, Figures
+from benchmarks.stores import stores
 from benchmarks.writes import writes
 
-PARTS = ("crowd", "embeddings", "baselines")
+PARTS = ("crowd", "embeddings", "baselines", "stores")
 
 
 def main() -> None:
@@ -41,6 +42,8 @@ def main() -> None:
         figures.alone["ungated Oxigraph insert of a claim, ms"] = 1000 * insert
         figures.alone["pySHACL on a whole world of 1,000 claims, ms for each"] = 1000 * validation
     print("", *figures.markdown(), sep="\n")
+    if "stores" not in options.skip:
+        print("", *stores(), sep="\n")
 
 
 def _fill(figures: Figures, folder: Path, size: int) -> None:

@@ -179,7 +179,7 @@ import os, sys, threading, time, loregraph
 library = loregraph.open(sys.argv[1])
 world = library.create_world("W")
 def die():
-    while not os.path.exists(sys.argv[1] + "/journal/remove.ru"):
+    while not os.path.exists(sys.argv[1] + "/store.before"):
         time.sleep(0.001)
     os._exit(9)
 threading.Thread(target=die, daemon=True).start()
@@ -191,4 +191,5 @@ world.files.import_file(f"subject,predicate,object\\n{rows}".encode(), "big.csv"
 def test_an_import_that_is_killed_is_all_or_nothing(tmp_path):
     assert subprocess.run([sys.executable, "-c", KILLED_WHILE_LOADING, tmp_path]).returncode == 9
     with loregraph.open(tmp_path) as library:
-        assert library.world("W").claims.page().total == 4000
+        assert library.world("W").claims.page().total == 0
+        assert library.world("W").entities.page().total == 0

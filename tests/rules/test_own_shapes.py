@@ -17,7 +17,7 @@ RULER = """:Realm a sh:NodeShape ; sh:targetClass lore:Realm ; sh:property [
 
 
 def shape(stage, turtle, **options):
-    return stage.world.shapes.put((PREFIXES + turtle).encode(), **options)
+    return stage.world.shapes.replace((PREFIXES + turtle).encode(), **options)
 
 
 def refusal(stage, line):
@@ -146,7 +146,7 @@ def test_shapes_that_canon_breaks_are_refused_previewed_or_staged(stage):
     assert stage.world.shapes.get() == ""
     (conflict,) = shape(stage, AGE, on_conflict="stage").conflicts
     assert stage.world.claims.get(claim.id).reintroduced_claim
-    stage.world.shapes.put(b"")
+    stage.world.shapes.replace(b"")
     assert stage.world.conflicts.get(conflict.id).status == "obsolete"
 
 

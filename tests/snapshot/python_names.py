@@ -15,7 +15,11 @@ from .promises import Part
 INTERNAL = {
     "Library.backup_pieces",
     "World.entities.ids_named",
+    "World.prose.review",
     "World.retrieval.close",
+    "World.retrieval.sight",
+    "World.sparql.answer",
+    "World.sparql.description",
     "World.retrieval.minds",
     "World.views",
 }

@@ -22,4 +22,4 @@ def put_shapes(
     world: OpenWorld, data: RawBody, on_conflict: Staging = "reject", dry_run: DryRun = False
 ) -> ShapesChange:
     """Replace the world's own shapes with some SHACL Core. An empty body removes them."""
-    return world.shapes.put(data, on_conflict=on_conflict, dry_run=dry_run)
+    return world.shapes.replace(data, on_conflict=on_conflict, dry_run=dry_run)

@@ -29,10 +29,11 @@ class WorldShapes:
         """The world's shapes as Turtle, which is empty if it has none."""
         return self._ledger.rulebook.shapes
 
-    def put(
-        self, data: bytes, *, on_conflict: OnConflict = "reject", dry_run: bool = False
+    def replace(
+        self, data: bytes | str, *, on_conflict: OnConflict = "reject", dry_run: bool = False
     ) -> ShapesChange:
         """Replace the world's shapes with those of a Turtle or RDF/XML file."""
+        data = data.encode(errors="replace") if isinstance(data, str) else data
         turtle = load_shapes(data, self._ledger.rulebook.ontology)
         with writing(self._ledger, dry_run) as change:
             if turtle != change.rulebook.shapes:

@@ -82,7 +82,7 @@ class Ledger(View):
                 for r in self.select_among(f"SELECT ?json {{ {arm} }}", terms)
             ]
         records = (decode(text) for (text,) in set(rows))
-        # A large write is not hidden from readers while it loads, so look at each record too.
+        # A remote store can show a large write in part, so look at each record too.
         return [record for record in records if record.gone == deleted]
 
     def find(

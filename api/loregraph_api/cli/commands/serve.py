@@ -3,9 +3,10 @@
 import errno
 import os
 import socket
+import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -15,6 +16,11 @@ from loregraph_api.cli.options import data_option, json_option
 from loregraph_api.cli.outcome import Failure
 from loregraph_api.cli.output import write, write_json
 from loregraph_api.cli.settings import CommandWithSettings, settings_from
+
+if TYPE_CHECKING:
+    from loregraph import Library, Settings
+
+_TRIES_TO_OPEN = 30
 
 
 @click.command("serve", cls=CommandWithSettings)
@@ -84,7 +90,6 @@ def command(
     **settings: Any,
 ) -> None:
     """Serve your worlds over HTTP, until Ctrl-C."""
-    from loregraph import Library
     from loregraph_api.http.app import create_app
     from loregraph_api.operation.logs import logging_to_stderr
     from loregraph_api.operation.server import abandon_unfinished_work, serve
@@ -97,7 +102,7 @@ def command(
         suppress(KeyboardInterrupt),
         logging_to_stderr(log_level),
         _listen(host, port) as listener,
-        Library(data, settings_from(settings)) as library,
+        _opened(data, settings_from(settings)) as library,
     ):
         exposed = is_outward(listener.getsockname()[0])
         _check_tokens(data, exposed)
@@ -120,6 +125,18 @@ def command(
                 write(f"Serving {data} at {url} (Ctrl-C stops it)")
             serve(app, listener)
     abandon_unfinished_work()
+
+
+def _opened(data: Path, settings: "Settings") -> "Library":
+    """Another command, or an assistant's call, may hold the folder for a moment."""
+    from loregraph import Library
+    from loregraph.store.embedded import FolderInUse
+
+    for _ in range(_TRIES_TO_OPEN):
+        with suppress(FolderInUse):
+            return Library(data, settings)
+        time.sleep(0.1)
+    return Library(data, settings)
 
 
 def _check_tokens(data: Path, exposed: bool) -> None:
