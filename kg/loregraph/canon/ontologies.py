@@ -13,7 +13,7 @@ from loregraph.errors import Invalid, NotFound, Refused, Stale
 from loregraph.ledger.change import Change
 from loregraph.ledger.kinds import decode
 from loregraph.ledger.ledger import Ledger
-from loregraph.lore.claim import ClaimRecord, OnConflict
+from loregraph.lore.claim import MAX_PREDICATE, ClaimRecord, OnConflict
 from loregraph.lore.conflict import Clash, ConflictRecord, Contradiction, Violation
 from loregraph.lore.model import Page
 from loregraph.lore.ontology import Ontology
@@ -33,7 +33,6 @@ from loregraph.store.syntax import Syntax
 from loregraph.store.terms import thing
 
 _LEAD = "existing claims break these rules. "
-_LONGEST_NAME = 200
 
 Versions = int | Collection[int] | None
 
@@ -137,7 +136,7 @@ class WorldOntology:
         rules = _rules(ontology, name, self._usage.of(ontology.predicate(name).name))
         if not rules.declared and not rules.claim_count:
             raise NotFound(
-                f"Predicate not found: “{name[:_LONGEST_NAME]}” is neither declared nor in use. "
+                f"Predicate not found: “{name[:MAX_PREDICATE]}” is neither declared nor in use. "
                 "Give it a rule to declare it."
             )
         return rules
@@ -152,8 +151,8 @@ class WorldOntology:
         dry_run: bool = False,
     ) -> PredicateChange:
         """Change the fields given, declaring the predicate if it is new."""
-        if len(name) > _LONGEST_NAME:
-            raise Invalid(f"A predicate's name has at most {_LONGEST_NAME} characters. Shorten it.")
+        if len(name) > MAX_PREDICATE:
+            raise Invalid(f"A predicate's name has at most {MAX_PREDICATE} characters. Shorten it.")
         present = self._ledger.rulebook.ontology.predicate(name).name
         is_link = bool(self._usage.with_entities([present]))
 

@@ -12,6 +12,8 @@ from loregraph.lore.eras import DateText, Era, Label, era_of, place_eras
 from loregraph.lore.model import Value
 from loregraph.lore.reckoning import Reckoning
 
+MAX_ERAS = 500
+
 Cycle = Annotated[int, Field(ge=1, le=1_000_000)]
 
 
@@ -85,7 +87,7 @@ class Calendar(Value):
     months: Annotated[tuple[Month, ...], Field(min_length=1, max_length=400)] = _MONTHS
     leap: Leap | None = _LEAP
     """A calendar that gives its own months has no leap years unless it says so."""
-    eras: Annotated[tuple[Era, ...], Field(max_length=500)] = _ERAS
+    eras: Annotated[tuple[Era, ...], Field(max_length=MAX_ERAS)] = _ERAS
     """Earliest first. A calendar that gives its own months has none unless it says so."""
     year_zero: bool = True
     """Whether a year 0 stands between -1 and 1."""

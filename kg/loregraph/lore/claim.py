@@ -20,6 +20,7 @@ State = Literal["active", "staged", "superseded", "rejected", "deleted"]
 OnConflict = Literal["reject", "stage"]
 
 MENTIONED = "mentioned_in_document"
+MAX_PREDICATE = 200
 
 
 def _says_something(text: str) -> str:
@@ -29,7 +30,7 @@ def _says_something(text: str) -> str:
 
 
 PredicateName = Annotated[
-    str, StringConstraints(min_length=1, max_length=200), AfterValidator(_says_something)
+    str, StringConstraints(min_length=1, max_length=MAX_PREDICATE), AfterValidator(_says_something)
 ]
 ObjectText = Annotated[Prose, Field(coerce_numbers_to_str=True)]
 

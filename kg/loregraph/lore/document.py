@@ -14,25 +14,26 @@ from pydantic import (
     model_validator,
 )
 
-from loregraph.lore.model import MAX_TEXT, Id, Name, Patch, Removable, Share, Value
+from loregraph.lore.model import MAX_NAME, MAX_TEXT, Id, Name, Patch, Removable, Share, Value
 
 Mode = Literal["STRICT", "MYTHIC"]
 Text = Annotated[str, StringConstraints(min_length=1, max_length=MAX_TEXT)]
 Caption = Annotated[
     str,
-    StringConstraints(strip_whitespace=True, max_length=1000),
+    StringConstraints(strip_whitespace=True, max_length=MAX_NAME),
     Field(coerce_numbers_to_str=True),
 ]
 """Words that are only ever shown, so they may be empty."""
 
 _FEWEST_WORDS, _MOST_WORDS, _WORD_LIMIT = 300, 800, 100_000
 Words = Annotated[int, Field(ge=1, le=_WORD_LIMIT)]
+MAX_JSON_DEPTH = 50
 
 
 def _storable(value: JsonValue, depth: int = 0) -> JsonValue:
     """JSON that could be written but not read back would lock its document away."""
-    if depth > 50:
-        raise ValueError("it is nested more than 50 levels deep: flatten it")
+    if depth > MAX_JSON_DEPTH:
+        raise ValueError(f"it is nested more than {MAX_JSON_DEPTH} levels deep: flatten it")
     if isinstance(value, dict | list):
         for inner in value.values() if isinstance(value, dict) else value:
             _storable(inner, depth + 1)

@@ -6,7 +6,8 @@ from pydantic import ConfigDict, Field, StringConstraints
 
 from loregraph.lore.model import Id, Name, Patch, Prose, Removable, Value
 
-Summary = Annotated[str, StringConstraints(max_length=500)]
+MAX_SUMMARY = 500
+Summary = Annotated[str, StringConstraints(max_length=MAX_SUMMARY)]
 MOST_NAMES = 1000
 Names = Annotated[tuple[Name, ...], Field(max_length=MOST_NAMES)]
 

@@ -19,6 +19,7 @@ from pydantic import (
 
 MAX_TEXT = 20_000_000
 MAX_PROSE = 1_000_000
+MAX_NAME = 1000
 UUID_PATTERN = r"^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$"
 
 Id = Annotated[
@@ -26,7 +27,7 @@ Id = Annotated[
     StringConstraints(pattern=UUID_PATTERN, to_lower=True),
     WithJsonSchema({"type": "string", "format": "uuid"}),
 ]
-Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_NAME)]
 Prose = Annotated[str, StringConstraints(max_length=MAX_PROSE)]
 Share = Annotated[float, Field(ge=0, le=1)]
 When = Annotated[

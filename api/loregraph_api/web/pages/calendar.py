@@ -6,6 +6,7 @@ from typing import Any
 from fastapi import Response
 
 from loregraph import Calendar, Invalid
+from loregraph.lore.calendar import MAX_ERAS
 from loregraph_api.web.notices import Notice
 from loregraph_api.web.routing import page_router
 from loregraph_api.web.visit import Inside
@@ -15,7 +16,7 @@ router = page_router()
 _MONTH = re.compile(r"(?P<name>.*[^\s,:])[\s,:]+(?P<days>\d+)(?: days?)?")
 _MOMENT = re.compile(r"(?P<name>.+):(?P<date>[^:]+)")
 _LEAP = ("every", "except_every", "unless_every", "month", "days")
-_SPARE_ERAS, _MOST_ERAS, _MOST_LISTED = 2, 500, 20
+_SPARE_ERAS, _MOST_LISTED = 2, 20
 
 
 @router.get("/calendar")
@@ -70,7 +71,7 @@ def _read(visit: Inside) -> Calendar:
 
 def _era_rows(visit: Inside) -> list[int]:
     fields = ("name", "abbreviation", "starts")
-    return [r for r in range(_MOST_ERAS) if any(visit.typed(f"era{r}_{name}") for name in fields)]
+    return [r for r in range(MAX_ERAS) if any(visit.typed(f"era{r}_{name}") for name in fields)]
 
 
 def _era(visit: Inside, prefix: str) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from loregraph.ledger.change import Change
 from loregraph.lore.belief import Belief
 from loregraph.lore.claim import ClaimPatch, ClaimRecord, Source
 from loregraph.lore.imported import Said
+from loregraph.lore.model import MAX_NAME
 
 _DEFAULTS: Fields = {
     **dict.fromkeys(["valid_from", "valid_until", "context", "notes", "claimed_by", "source"]),
@@ -26,7 +27,6 @@ _DEFAULTS: Fields = {
     "known_by": (),
 }
 _NOT_STORED_AS_WRITTEN = ("claimed_by", "known_by", "source")
-_LONGEST_NAME = 1000
 _REPORT_EVERY = 2000
 
 
@@ -92,7 +92,7 @@ class ClaimImport:
             self._tally.counts["unchanged"] += not changed
             return
         label = changed.get("source", source.label)
-        if source.file == row.file[:_LONGEST_NAME]:
+        if source.file == row.file[:MAX_NAME]:
             moved = old.but(source=_source(row, label))
         else:
             relabelled = Source(label=label, file=source.file, place=source.place)
@@ -151,5 +151,5 @@ class ClaimImport:
 
 
 def _source(row: ClaimRow, label: str | None) -> Source:
-    file, place = row.file[:_LONGEST_NAME].strip(), row.place[:_LONGEST_NAME].strip()
+    file, place = row.file[:MAX_NAME].strip(), row.place[:MAX_NAME].strip()
     return Source(label=label, file=file or None, place=place or None)

@@ -7,8 +7,9 @@ import re
 import unicodedata
 from typing import Any
 
+from loregraph.lore.document import MAX_JSON_DEPTH
+
 MAX_LINES = 10_000_000
-MAX_JSON_DEPTH = 50
 MAX_JSON_VALUES = 10_000_000
 
 # UTF-32's little-endian mark starts with UTF-16's, so it is tried first.

@@ -3,8 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from loregraph.exchange.rows import EntityRow, Ref
-
-MAX_SUMMARY = 500
+from loregraph.lore.entity import MAX_SUMMARY
 
 ENTITY_FIELDS = {
     "type": "type",

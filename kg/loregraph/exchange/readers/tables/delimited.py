@@ -7,8 +7,9 @@ from loregraph.exchange.readers.source import Source
 from loregraph.exchange.readers.tables import grid
 from loregraph.exchange.readers.tables.columns import form_of
 from loregraph.exchange.rows import Remark, Row
+from loregraph.lore.model import MAX_PROSE
 
-MAX_CELL = 1_000_000
+MAX_CELL = MAX_PROSE
 MAX_LINES_IN_ROW = 5_000
 MAX_BROKEN_ROWS = 1_000
 MAX_LINES_READ_AGAIN = 500_000
