@@ -7,8 +7,9 @@ BIN := $(VENV)/bin
 run: $(VENV)/product
 	$(BIN)/loregraph serve --demo
 
+# TESTS takes more arguments for pytest, such as TESTS='--engine oxigraph tests/canon'.
 test: $(VENV)/tools
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(TESTS)
 
 lint: $(VENV)/tools
 	$(BIN)/ruff check .

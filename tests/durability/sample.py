@@ -41,7 +41,7 @@ def fill(library):
 
     world = library.create_world("Sälter 塩")
     world.set_calendar(Calendar.model_validate(CALENDAR))
-    world.shapes.put(SHAPES)
+    world.shapes.replace(SHAPES)
     world.ontology.update_predicate("trades_with", PredicatePatch(symmetric=True))
     ysolde, twin, brann = (
         world.entities.add(EntityDraft(type="Character", canonical_name=name, **more)).id

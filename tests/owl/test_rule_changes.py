@@ -111,6 +111,7 @@ def assert_stored_is_derived(ledger):
 
     scratch = Term("<urn:example:derived>")
     for graph, fresh in derived.items():
+        store.hold(scratch)
         store.write(scratch, [Edit(scratch, add=fresh)])
         expected = triples(scratch)
         store.write(scratch, [Edit(scratch, drop=True)])

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from loregraph.canon.staging import open_conflicts
 from loregraph.canon.writing import guard, writing
+from loregraph.ledger.collector import collector_paused
 from loregraph.ledger.ledger import Ledger
 from loregraph.lore.claim import ClaimRecord, OnConflict
 from loregraph.lore.conflict import Audit
@@ -29,7 +30,7 @@ def update_world(ledger: Ledger, patch: WorldPatch, on_conflict: OnConflict) -> 
 
 def audit_world(ledger: Ledger, open_them: bool) -> Audit:
     # Under the writer lock, so that it judges one state of the world.
-    with writing(ledger) as change:
+    with writing(ledger) as change, collector_paused():
         audit = gate.audit(change)
         if open_them:
             open_conflicts(change, audit.violations)

@@ -1,9 +1,5 @@
 """A world's imports and exports."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from loregraph.errors import Invalid
 from loregraph.exchange import readers
 from loregraph.exchange.exporting import Export, ExportOptions, export
@@ -13,20 +9,9 @@ from loregraph.exchange.importing.report import Tally
 from loregraph.exchange.importing.rulebooks import adopt_rulebook
 from loregraph.exchange.readers.upload import Upload
 from loregraph.exchange.rows import CopyRow
+from loregraph.ledger.collector import collector_paused
 from loregraph.ledger.ledger import Ledger
 from loregraph.retrieval.retrieval import Retrieval
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Millions of objects that are all in use would be scanned for cycles again and again."""
-    was_running = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_running:
-            gc.enable()
 
 
 class Files:
@@ -40,7 +25,7 @@ class Files:
         """Import a file, or what `pack` made of some paths, in one write: all or nothing."""
         ledger, options, tally = self._ledger, options or ImportOptions(), Tally()
         upload = Upload.unwrapped(data, filename)
-        with ledger.changing() as change, _collector_paused():
+        with ledger.changing() as change, collector_paused():
             reread = adopt_rulebook(change, upload, tally)
             change.report("Reading the file", 0, 0)
             reading = readers.Options(

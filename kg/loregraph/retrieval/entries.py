@@ -1,7 +1,7 @@
 """Records as the search index takes them: their words, and the labels that filters look for."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Hashable, Mapping
 
 from loregraph.canon.claim_filter import readable_days
 from loregraph.ledger.ledger import Ledger
@@ -37,10 +37,11 @@ def entries(ledger: Ledger, ids: Collection[str]) -> list[Entry]:
     others = ledger.get(Record, needed)
     entities = {id: other for id, other in others.items() if isinstance(other, Entity)}
     documents = {id: other for id, other in others.items() if isinstance(other, DocumentRecord)}
-    policies = policies_of(ledger, [record.id for record in records])
+    examples = {_standing(record): record.id for record in records}
+    policies = policies_of(ledger, examples.values())
     found = []
     for record in records:
-        labels = policies[record.id]
+        labels = policies[examples[_standing(record)]]
         if isinstance(record, Entity):
             found.append(_entity(record, labels, rulebook.ontology))
         elif isinstance(record, Snippet):
@@ -49,6 +50,13 @@ def entries(ledger: Ledger, ids: Collection[str]) -> list[Entry]:
         elif isinstance(record, ClaimRecord):
             found.append(_claim(record, labels, entities, rulebook))
     return found
+
+
+def _standing(record: Record) -> Hashable:
+    """All that a policy may go by, so that one record can be judged for those like it."""
+    if isinstance(record, ClaimRecord):
+        return record.truth_status, record.snippet_id
+    return record.is_fiction if isinstance(record, Entity) else record.id
 
 
 def _is_findable(record: Record, ontology: Ontology) -> bool:
