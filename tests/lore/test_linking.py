@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from loregraph.lore.linking import Link, Linker, fold
+from loregraph.lore.folding import fold
+from loregraph.lore.linking import Link, Linker
 
 
 def found(names, text):

@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from loregraph.errors import Invalid
-from loregraph.lore.passages import sentences, split
+from loregraph.lore.passages import split
+from loregraph.lore.prose import sentences
 
 
 def passages(text, *sizes):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from loregraph.generation.quoting import plain, quoted
-from loregraph.lore.linking import fold
+from loregraph.lore.folding import fold
 from loregraph.lore.model import UUID_PATTERN
 from loregraph_api.cli.client import Api, same_name
 from loregraph_api.cli.outcome import Failure

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from loregraph.generation.quoting import quoted
-from loregraph_api.cli.output import short
+from loregraph.retrieval.caveats import conflict_marker
 
 Json = dict[str, Any]
 
@@ -49,7 +49,7 @@ def caveat_section(lines: Sequence[str], total: int = 0) -> list[str]:
 
 def conflict_line(conflict: Json) -> str:
     reason = quoted(conflict["contradiction_reason"], PARAGRAPH)
-    return f"{reason} [conflict:{short(conflict['id'])}]"
+    return f"{reason} {conflict_marker(conflict['id'])}"
 
 
 def claim_line(claim: Json) -> str:

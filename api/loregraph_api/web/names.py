@@ -1,6 +1,7 @@
 """Entities as they are typed into a form: `Wren`, or for a namesake, `Henry [I2948]`."""
 
 from loregraph import Entity, Invalid, World
+from loregraph.lore.model import short_id
 
 _MOST_LISTED = 8
 
@@ -16,7 +17,7 @@ def spelling(world: World, entity: Entity | None) -> str:
 
 
 def in_full(entity: Entity) -> str:
-    return f"{entity.canonical_name} [{entity.key or entity.id[:8]}]"
+    return f"{entity.canonical_name} [{entity.key or short_id(entity.id)}]"
 
 
 def find(world: World, typed: str | None) -> Entity | None:

@@ -7,7 +7,7 @@ from loregraph.lore.claim import ClaimDraft, ClaimRecord
 from loregraph.lore.conflict import Violation
 from loregraph.lore.dates import NotADate, read_date
 from loregraph.lore.document import Snippet
-from loregraph.lore.model import Record
+from loregraph.lore.model import Record, short_id
 from loregraph.lore.names import text_key
 from loregraph.lore.rulebook import Rulebook
 from loregraph.lore.statements import object_text_of
@@ -53,7 +53,7 @@ def check_revival(claim: ClaimRecord, rulebook: Rulebook) -> None:
             check_bounds(claim, rulebook)
     except Invalid as error:
         raise Refused(
-            f"The ontology has changed, so claim {claim.id[:8]} cannot come back as it was. "
+            f"The ontology has changed, so claim {short_id(claim.id)} cannot come back as it was. "
             f"Add it as a new claim. {error}"
         ) from None
 

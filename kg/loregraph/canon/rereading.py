@@ -14,6 +14,7 @@ from loregraph.ledger.view import View
 from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.conflict import Violation
 from loregraph.lore.entity import Entity
+from loregraph.lore.model import short_id
 from loregraph.lore.ontology import Ontology
 from loregraph.lore.rulebook import Rulebook
 from loregraph.lore.sentences import qualifiers, sentence, with_asides
@@ -58,7 +59,7 @@ def misfits(view: View, claims: Collection[ClaimRecord], old: Rulebook) -> list[
             rule=rule,
             contradiction_reason=(
                 f"{with_asides(sentence(claim, entities, old.ontology), qualifiers(claim))} "
-                f"(claim {claim.id[:8]}) {reason}."
+                f"(claim {short_id(claim.id)}) {reason}."
             ),
             claim_id=claim.id,
             remedy=remedy,

@@ -7,10 +7,10 @@ means that the file does not say, which is not the same as saying the default.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
-TruthName = Literal["CANON_TRUE", "CANON_FALSE", "IN_WORLD_TRUE", "DISPUTED", "UNKNOWN"]
-ModeName = Literal["STRICT", "MYTHIC"]
+from loregraph.lore.claim import Truth
+from loregraph.lore.document import Mode
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +51,7 @@ class DocumentRow:
     """Tells it from the file's other documents, and outlasts edits. Empty for a whole file."""
     title: str
     text: str
-    mode: ModeName | None = None
+    mode: Mode | None = None
     kind: str | None = None
     author: str | None = None
     in_world_date: str | None = None
@@ -78,7 +78,7 @@ class ClaimRow:
     predicate: str
     object: Ref | str | None
     """A `Ref` is certainly an entity. Text may still name one. A yes/no predicate has `None`."""
-    truth: TruthName | None = None
+    truth: Truth | None = None
     valid_from: str | None = None
     valid_until: str | None = None
     claimed_by: Ref | None = None

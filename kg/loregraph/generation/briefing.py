@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from loregraph.generation.requests import Citation, Cited
+from loregraph.lore.model import short_id
 from loregraph.retrieval.cards import ClaimCard, Dispute, EntityCard, PassageCard
 from loregraph.retrieval.question import Question, Retrieved
 from loregraph.retrieval.retrieval import Retrieval
@@ -11,7 +12,6 @@ from loregraph.retrieval.sight import Sight
 
 Card = ClaimCard | PassageCard | EntityCard
 
-SHORT_ID = 8
 _LONGEST_LABEL = 300
 
 
@@ -56,4 +56,4 @@ def citations_of(dispute: Dispute) -> set[str]:
 
 
 def _marker(kind: Cited, id: str) -> str:
-    return f"[{kind.lower()}:{id[:SHORT_ID]}]"
+    return f"[{kind.lower()}:{short_id(id)}]"

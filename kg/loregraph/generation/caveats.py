@@ -4,10 +4,12 @@ import re
 from collections.abc import Callable, Iterator
 
 from loregraph.generation import wording
-from loregraph.generation.briefing import SHORT_ID, Briefing, citation, citations_of
+from loregraph.generation.briefing import Briefing, citation, citations_of
 from loregraph.generation.sides import Sides
 from loregraph.lore.mismatch import AnswerFinding
+from loregraph.lore.model import short_id
 from loregraph.lore.rulebook import Rulebook
+from loregraph.retrieval.caveats import conflict_marker
 
 # Models change a tag's case and spacing, and some make up an id.
 _TAG = re.compile(r"\[ ?(conflict|claim|snippet|entity) ?: ?([\w-]{1,36}) ?\]", re.IGNORECASE)
@@ -58,7 +60,7 @@ def own_words(answer: str, briefing: Briefing) -> str:
 
 def _normal(tag: re.Match[str]) -> str:
     is_whole_id = len(tag[2]) == 36
-    return f"[{tag[1]}:{tag[2][:SHORT_ID] if is_whole_id else tag[2]}]".casefold()
+    return f"[{tag[1]}:{short_id(tag[2]) if is_whole_id else tag[2]}]".casefold()
 
 
 def _tags(text: str) -> set[str]:
@@ -75,7 +77,7 @@ def _honest_markers(
     """An answer may mark a conflict that its question did not bring up, if the reader sees it."""
     honest = {dispute.caveat.marker for dispute in briefing.disputes}
     if others := set(filter(_is_marker, _tags(answer))) - honest:
-        markers = {id: f"[conflict:{id[:SHORT_ID]}]" for id in open_conflict_ids()}
+        markers = {id: conflict_marker(id) for id in open_conflict_ids()}
         carried = [id for id, marker in markers.items() if marker in others]
         honest |= {markers[id] for id in briefing.sight.visible(carried)}
     return honest

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection
 
 from loregraph.generation.quoting import plain
-from loregraph.lore.passages import sentences
+from loregraph.lore.prose import sentences
 from loregraph.retrieval.search.words import name_terms
 
 GAP = "…"

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from loregraph.ledger.view import View
 from loregraph.lore.analysis import Remark
 from loregraph.lore.claim import ClaimRecord
-from loregraph.lore.linking import Link, Linker
+from loregraph.lore.linking import NAMED, Link, Linker
 from loregraph.lore.mismatch import AnswerFinding
-from loregraph.lore.passages import sentences
+from loregraph.lore.prose import sentences
 from loregraph.lore.sentences import sentence
 from loregraph.retrieval.search.words import sentence_terms
 from loregraph.retrieval.sight import Sight
@@ -22,8 +22,6 @@ LEAK = AnswerFinding(
 )
 """All that a sender is told of any number of leaks."""
 
-# Under this, a link is a common word that happens to be someone's name.
-_NAME_CONFIDENCE = 0.5
 _DENIAL = re.compile(r"\b(?:not|never|no|cannot)\b|n['’]t\b", re.IGNORECASE)
 
 
@@ -31,7 +29,7 @@ def leaks(
     view: View, linker: Linker, answer: str, remarks: Sequence[Remark], sights: Sequence[Sight]
 ) -> list[AnswerFinding]:
     """What the answer names or states that none of these sights sees, in full detail."""
-    links = [link for link in linker.find(answer) if link.confidence >= _NAME_CONFIDENCE]
+    links = [link for link in linker.find(answer) if link.confidence >= NAMED]
     suspects = [_naming(answer[link.start : link.end], link) for link in links]
     suspects += [
         _stating(remark.statement, remark.sentence, [claim.id for claim in remark.repeats])

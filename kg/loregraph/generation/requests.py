@@ -6,7 +6,8 @@ from pydantic import ConfigDict, Field, StringConstraints
 
 from loregraph.lore.mismatch import AnswerFinding
 from loregraph.lore.model import Value
-from loregraph.retrieval.question import Caveat, Question
+from loregraph.retrieval.cards import Caveat
+from loregraph.retrieval.question import Question
 
 Cited = Literal["CLAIM", "SNIPPET", "ENTITY"]
 

@@ -11,12 +11,12 @@ from ahocorasick_rs import AhoCorasick, Implementation
 from loregraph.lore.folding import fold, fold_with_origins
 from loregraph.lore.scripts import KATAKANA, UNSPACED
 
-__all__ = ["Link", "Linker", "fold"]
-
 _CANONICAL = 1.0
 _ALIAS = 0.9
 _SHARED = 0.5
 _COMMON_WORD = 0.4
+NAMED = 0.5
+"""Below this confidence, a link is an ordinary word, such as "raven" for the spy Raven."""
 
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _KATAKANA_RUN = re.compile(f"[{KATAKANA}\u3099\u309a][{KATAKANA}]")

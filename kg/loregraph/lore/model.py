@@ -67,6 +67,11 @@ def new_id() -> str:
     return str(uuid4())
 
 
+def short_id(id: str) -> str:
+    """The start of an id, by which messages and prompts name a thing."""
+    return id[:8]
+
+
 class Value(BaseModel):
     """A frozen value that refuses fields it does not know."""
 

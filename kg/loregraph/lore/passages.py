@@ -4,10 +4,8 @@ import re
 from collections.abc import Iterator
 
 from loregraph.errors import Invalid
-from loregraph.lore.prose import Block, Span, blocks, sentences, sentences_of
+from loregraph.lore.prose import Block, Span, blocks, sentences_of
 from loregraph.lore.scripts import HAN_AND_KANA, UNSPACED, UNSPACED_ALPHABETS
-
-__all__ = ["sentences", "split"]
 
 # A Chinese or Japanese character is a word, as in a word processor's count, and so are five
 # letters of Thai. The cap on other words keeps a blob of base64 from making one huge passage.

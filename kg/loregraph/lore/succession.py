@@ -4,9 +4,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from loregraph.lore import passages
+from loregraph.lore import prose
 from loregraph.lore.document import Snippet
-from loregraph.lore.linking import fold
+from loregraph.lore.folding import fold
 
 Parts = Sequence[Sequence[str]]
 """For each thing that a claim is about, the words that name it."""
@@ -75,7 +75,7 @@ class Succession:
 
 
 def _sentences(snippet: Snippet) -> list[str]:
-    return [fold(snippet.text[start:end]) for start, end in passages.sentences(snippet.text)]
+    return [fold(snippet.text[start:end]) for start, end in prose.sentences(snippet.text)]
 
 
 def _names(sentence: str, names: Sequence[str]) -> bool:

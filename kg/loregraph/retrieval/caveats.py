@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from loregraph.lore.claim import ClaimDraft
+from loregraph.lore.model import short_id
 from loregraph.lore.sentences import qualifiers, with_asides
 from loregraph.retrieval.cards import Caveat, ClaimCard
 
@@ -14,8 +15,12 @@ def caveat(conflict_id: str, sides: Sequence[ClaimCard]) -> Caveat:
     told = " but ".join(filter(None, [" and ".join(map(_side, sides[:-1])), _side(sides[-1])]))
     lead = "The records conflict" if len(sides) > 1 else "A record is in doubt"
     return Caveat(
-        conflict_id=conflict_id, marker=f"[conflict:{conflict_id[:8]}]", text=f"{lead}: {told}."
+        conflict_id=conflict_id, marker=conflict_marker(conflict_id), text=f"{lead}: {told}."
     )
+
+
+def conflict_marker(conflict_id: str) -> str:
+    return f"[conflict:{short_id(conflict_id)}]"
 
 
 def _side(card: ClaimCard) -> str:

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable
 
 from loregraph.lore.entity import Entity
-from loregraph.lore.linking import Link, Linker, fold
+from loregraph.lore.folding import fold
+from loregraph.lore.linking import Link, Linker
 from loregraph.retrieval.following import Follower, Revised
 
 Bearer = tuple[str, str, bool]

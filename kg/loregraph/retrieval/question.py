@@ -8,18 +8,6 @@ from loregraph.lore.entity import Names
 from loregraph.lore.model import Id, Name, Value, When
 from loregraph.retrieval.cards import Caveat, ClaimCard, EntityCard, PassageCard, Redactable
 
-__all__ = [
-    "Audience",
-    "Caveat",
-    "ClaimCard",
-    "Debug",
-    "EntityCard",
-    "PassageCard",
-    "Policy",
-    "Question",
-    "Retrieved",
-]
-
 Policy = Literal[
     "STRICT_ONLY", "MYTHIC_ONLY", "HYBRID", "CANON_TRUE_ONLY", "NO_CANON_FALSE", "IN_WORLD_BELIEFS"
 ]

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from loregraph.ledger.ledger import Ledger
 from loregraph.lore.document import DocumentRecord, Snippet
 from loregraph.lore.entity import Entity
-from loregraph.lore.linking import Linker
+from loregraph.lore.linking import NAMED, Linker
 from loregraph.retrieval.asking import ask
 from loregraph.retrieval.following import Follower, Revised, affected, dependants
 from loregraph.retrieval.names import Bearer, Names, bearers_of
@@ -18,8 +18,6 @@ Reasons = frozenset[str]
 Span = tuple[int, int, str]
 """A snippet's start, its end and its id."""
 _NONE: Reasons = frozenset()
-# Below this the linker has met an ordinary word, such as "raven" for the spy Raven.
-_NAMED = 0.5
 
 
 class Secrets(Follower):
@@ -95,7 +93,7 @@ class Secrets(Follower):
     def _named_in(self, text: str) -> Iterator[str]:
         for link in self._linker.find(text):
             is_whole_text = link.end - link.start == len(text.strip())
-            named = is_whole_text or link.confidence >= _NAMED
+            named = is_whole_text or link.confidence >= NAMED
             if named and all(id in self._entities for id in link.entity_ids):
                 yield from link.entity_ids
 

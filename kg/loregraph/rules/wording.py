@@ -8,6 +8,7 @@ from loregraph.ledger.vocabulary import PAIR, pair_of
 from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.conflict import Violation
 from loregraph.lore.entity import Entity
+from loregraph.lore.model import short_id
 from loregraph.lore.ontology import Ontology
 from loregraph.lore.sentences import qualifiers, sentence, with_asides
 from loregraph.rules.scene import STATEMENT
@@ -86,7 +87,7 @@ class Wording:
         entity = self._entities[id]
         named = [self._entities[id_of(v)] for v in set(finding.values()) if v.startswith(THING)]
         if sum(other.canonical_name == entity.canonical_name for other in named) > 1:
-            return f"{entity.canonical_name} ({entity.key or id[:8]})"
+            return f"{entity.canonical_name} ({entity.key or short_id(id)})"
         return entity.canonical_name
 
     def _quotes(self, claims: list[ClaimRecord], newcomer: str) -> str:
@@ -101,7 +102,7 @@ class Wording:
             asides.append(str(claim.source))
         # A refused claim is never stored, and nor is a file that is only checked.
         if claim.id != newcomer and not (claim.source and claim.source.place):
-            asides.append(f"claim {claim.id[:8]}")
+            asides.append(f"claim {short_id(claim.id)}")
         text = sentence(claim, self._entities, self._ontology)
         if len(text) > _LONGEST_QUOTE:
             text = text[:_LONGEST_QUOTE] + "…"

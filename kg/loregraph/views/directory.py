@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from loregraph.lore.entity import Entity
-from loregraph.lore.linking import fold
+from loregraph.lore.folding import fold
 from loregraph.lore.model import Page
 from loregraph.lore.names import text_key
 from loregraph.retrieval.following import Follower, Revised

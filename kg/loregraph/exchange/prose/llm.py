@@ -14,7 +14,8 @@ from loregraph.ledger.view import View
 from loregraph.lore import passages
 from loregraph.lore.claim import MENTIONED, ClaimDraft
 from loregraph.lore.entity import Entity
-from loregraph.lore.linking import Linker, fold
+from loregraph.lore.folding import fold
+from loregraph.lore.linking import Linker
 from loregraph.lore.prose import Span, sentences
 
 _FEWEST_WORDS, _MOST_WORDS = 300, 800

@@ -7,7 +7,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from loregraph.exchange.prose import english
-from loregraph.lore.linking import Link, fold
+from loregraph.lore.folding import fold
+from loregraph.lore.linking import Link
 from loregraph.lore.prose import Block, Span, blocks, sentences_of
 
 NAME = "<name>"

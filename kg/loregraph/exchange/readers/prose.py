@@ -9,13 +9,14 @@ from loregraph.exchange.readers.front_matter import FrontMatter
 from loregraph.exchange.readers.markup import Commented, take_comments, without_links
 from loregraph.exchange.readers.source import Source
 from loregraph.exchange.readers.words import yes_or_no
-from loregraph.exchange.rows import DocumentRow, ModeName, Remark, Row
+from loregraph.exchange.rows import DocumentRow, Remark, Row
+from loregraph.lore.document import Mode
 from loregraph.lore.model import MAX_TEXT
 from loregraph.lore.names import predicate_key
 
 Fields = Mapping[str, Sequence[str]]
 
-_MODES: dict[str, ModeName] = {"strict": "STRICT", "mythic": "MYTHIC"}
+_MODES: dict[str, Mode] = {"strict": "STRICT", "mythic": "MYTHIC"}
 _TAG = re.compile(r"(?<![^\s*_(])#([\w/-]*[^\W\d][\w/-]*)")
 _TITLE = re.compile(r"\s*# +(\S.{0,200})$", re.MULTILINE)
 

@@ -7,7 +7,8 @@ from pathlib import PurePosixPath
 from loregraph.errors import Invalid, TooLarge
 from loregraph.exchange.readers.decoding import Undecodable, decode
 from loregraph.exchange.readers.secrecy import Secrecy
-from loregraph.exchange.rows import ModeName, Remark
+from loregraph.exchange.rows import Remark
+from loregraph.lore.document import Mode
 from loregraph.lore.ontology import Ontology
 
 MAX_BYTES = 200_000_000
@@ -21,7 +22,7 @@ class Options:
     """One of `FORMAT_NAMES`, in place of telling it from the name and content."""
     secret: tuple[str, ...] = ()
     """Globs for files and folders, and `#tags`."""
-    mode: ModeName | None = None
+    mode: Mode | None = None
     kind: str | None = None
     """With `mode`, labels the documents that do not label themselves."""
     ontology: Ontology = field(default_factory=Ontology)

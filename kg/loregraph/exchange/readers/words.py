@@ -3,13 +3,13 @@
 import re
 from typing import get_args
 
-from loregraph.exchange.rows import TruthName
+from loregraph.lore.claim import Truth
 from loregraph.lore.names import predicate_key
 from loregraph.lore.ontology import Ontology
 
 _YES = frozenset(["true", "t", "yes", "y", "1", "x", "✓", "✔", "wahr", "vrai", "verdadero"])
 _NO = frozenset(["false", "f", "no", "n", "0", "falsch", "faux", "falso"])
-_TRUTH_WORDS: dict[TruthName, list[str]] = {
+_TRUTH_WORDS: dict[Truth, list[str]] = {
     "CANON_TRUE": ["canon", "fact", "confirmed"],
     "CANON_FALSE": ["lie", "debunked", "untrue"],
     "IN_WORLD_TRUE": ["myth", "legend", "belief", "believed"],
@@ -17,8 +17,8 @@ _TRUTH_WORDS: dict[TruthName, list[str]] = {
     # A rumour may yet be true, so it takes part in no rule.
     "UNKNOWN": ["rumor", "rumour", "rumored", "rumoured", "hearsay", "maybe", "unverified", "?"],
 }
-_TRUTHS: dict[str, TruthName] = {
-    word: truth for truth in get_args(TruthName) for word in [truth.lower(), *_TRUTH_WORDS[truth]]
+_TRUTHS: dict[str, Truth] = {
+    word: truth for truth in get_args(Truth) for word in [truth.lower(), *_TRUTH_WORDS[truth]]
 }
 _PLURALS = [("", ""), ("s", ""), ("es", ""), ("ies", "y")]
 
@@ -28,7 +28,7 @@ def yes_or_no(word: str) -> bool | None:
     return True if word in _YES else False if word in _NO else None
 
 
-def truth_named(word: str) -> TruthName | None:
+def truth_named(word: str) -> Truth | None:
     if (answer := yes_or_no(word)) is not None:
         return "CANON_TRUE" if answer else "CANON_FALSE"
     return _TRUTHS.get(predicate_key(word))

@@ -18,6 +18,7 @@ DOMAIN, RANGE = RDFS + "domain", RDFS + "range"
 CLASS, THING = OWL + "Class", OWL + "Thing"
 OBJECT_PROPERTY, DATA_PROPERTY = OWL + "ObjectProperty", OWL + "DatatypeProperty"
 ANNOTATION_PROPERTY = OWL + "AnnotationProperty"
+TOP_PROPERTIES = (OWL + "topObjectProperty", OWL + "topDataProperty")
 ANY_OBJECT, OPPOSITES, PHRASE = LG + "anyObject", LG + "opposites", LG + "phrase"
 TRUE = Text("true", XSD + "boolean")
 READS = LG + "reads"

@@ -19,6 +19,7 @@ from loregraph.rules.owl.graph import (
     RANGE,
     READS,
     SWITCHES,
+    TOP_PROPERTIES,
     TYPE,
     XSD,
 )
@@ -26,7 +27,6 @@ from loregraph.rules.owl.hierarchy import reachable
 from loregraph.rules.owl.naming import shown
 from loregraph.store.syntax import Node, Text
 
-_TOPS = (OWL + "topObjectProperty", OWL + "topDataProperty")
 _ANSWERS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -90,7 +90,7 @@ def _link(draft: Draft, name: str, rule: str, value: Node) -> bool:
             "not a predicate of this ontology. Check the spelling, or declare it."
         )
     if other is None:
-        return field == "parents" and not mutual and value in _TOPS
+        return field == "parents" and not mutual and value in TOP_PROPERTIES
     if other == name and field == "inverses":
         draft.predicates[name]["symmetric"] = True
     elif other != name or field != "parents":

@@ -13,6 +13,7 @@ from loregraph.rules.owl.graph import (
     OWL,
     RANGE,
     SUBPROPERTY,
+    TOP_PROPERTIES,
     TRUE,
     TYPE,
 )
@@ -20,7 +21,6 @@ from loregraph.rules.owl.naming import name_predicates, placeholders, shown
 from loregraph.rules.owl.turtle import TurtleFile
 from loregraph.store.syntax import Node, Statement, Text
 
-_TOPS = (OWL + "topObjectProperty", OWL + "topDataProperty")
 # In OWL 2 DL these axioms fix whether a property is an object or a data property.
 _BINDING = {
     *(RANGE, SUBPROPERTY, OWL + "equivalentProperty"),
@@ -101,7 +101,9 @@ class Revision:
         if former in self.objects(iri, TYPE):
             self._check_free(iri, kind)
             self.drop(
-                lambda s, p, o: s == iri and p in (TYPE, SUBPROPERTY) and o in (former, *_TOPS)
+                lambda s, p, o: (
+                    s == iri and p in (TYPE, SUBPROPERTY) and o in (former, *TOP_PROPERTIES)
+                )
             )
         self.drop(lambda subject, rule, _: (subject, rule) == (iri, ANY_OBJECT))
         self.state((iri, TYPE, kind), True)
@@ -113,7 +115,7 @@ class Revision:
         bound = any(
             iri in (subject, value)
             and (rule in _BINDING or value in _OF_OBJECTS)
-            and value not in _TOPS
+            and value not in TOP_PROPERTIES
             and (subject, rule, value) in self._statements
             for subject, rule, value in graph.statements
         )

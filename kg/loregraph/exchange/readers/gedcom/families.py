@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 from loregraph.exchange.readers.gedcom.details import Records, describe, is_private
 from loregraph.exchange.readers.gedcom.records import Node
 from loregraph.exchange.readers.source import Source
-from loregraph.exchange.rows import ClaimRow, Ref, Remark, Row, TruthName
+from loregraph.exchange.rows import ClaimRow, Ref, Remark, Row
+from loregraph.lore.claim import Truth
 
 _BY_BIRTH = ("", "birth", "natural", "biological", "unknown")
 _UPBRINGING = {"adopted": "adopted_by", "foster": "fostered_by"}
-_STANDING: dict[str, TruthName] = {"challenged": "DISPUTED", "disproven": "CANON_FALSE"}
+_STANDING: dict[str, Truth] = {"challenged": "DISPUTED", "disproven": "CANON_FALSE"}
 _ROLE_BY_SEX = {"M": "HUSB", "F": "WIFE"}
 _RELATION_TAGS = {"HUSB": "_FREL", "WIFE": "_MREL"}
 

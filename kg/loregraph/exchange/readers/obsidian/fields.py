@@ -11,7 +11,8 @@ from loregraph.exchange.readers.obsidian.links import Index
 from loregraph.exchange.readers.obsidian.note import Field, Note
 from loregraph.exchange.readers.obsidian.text import inline_text
 from loregraph.exchange.readers.words import yes_or_no
-from loregraph.exchange.rows import ClaimRow, Ref, Remark, Row, TruthName
+from loregraph.exchange.rows import ClaimRow, Ref, Remark, Row
+from loregraph.lore.claim import Truth
 from loregraph.lore.names import predicate_key, text_key
 from loregraph.lore.ontology import Ontology
 
@@ -71,7 +72,7 @@ class Claims:
         subject = self._index.ref(note)
         predicate = self._predicate(field.name, subject)
         secret = True if field.secret or key in ("secret", "secrets", "gm_notes") else secret
-        truth: TruthName | None = None
+        truth: Truth | None = None
         values: list[Ref | str | None] = [text]
         takes = self._ontology.predicate(predicate).takes
         if takes == "nothing" and (answer := yes_or_no(text)) is not None:

@@ -7,7 +7,8 @@ from loregraph.exchange.cells import cell_text, is_placeholder
 from loregraph.exchange.readers.source import Source
 from loregraph.exchange.readers.tables.columns import Items, Record, column_name, items_in
 from loregraph.exchange.readers.words import truth_named, yes_or_no
-from loregraph.exchange.rows import ClaimRow, EntityRow, Ref, Row, TruthName, Verbatim
+from loregraph.exchange.rows import ClaimRow, EntityRow, Ref, Row, Verbatim
+from loregraph.lore.claim import Truth
 from loregraph.lore.names import text_key
 
 COLUMNS = frozenset(
@@ -24,7 +25,7 @@ TEXT_TYPE = "(text)"
 
 Cells = dict[str, str]
 
-_OPPOSITE: dict[TruthName | None, TruthName] = {
+_OPPOSITE: dict[Truth | None, Truth] = {
     None: "CANON_FALSE",
     "CANON_TRUE": "CANON_FALSE",
     "CANON_FALSE": "CANON_TRUE",
@@ -59,7 +60,7 @@ def read(source: Source, records: Iterable[Record]) -> Iterator[Row]:
             yield source.skipped(place, str(fault))
 
 
-def truth_in(cell: str | None) -> TruthName | None:
+def truth_in(cell: str | None) -> Truth | None:
     if cell is None:
         return None
     if (truth := truth_named(cell_text(cell))) or is_placeholder(cell):
@@ -127,9 +128,7 @@ def _ref(cells: Cells, name_column: str, key_column: str, type_column: str) -> R
     return _shared_ref(" ".join(name.split()), key, _given(cells, type_column))
 
 
-def _object(
-    source: Source, predicate: str, cells: Cells
-) -> tuple[Ref | str | None, TruthName | None]:
+def _object(source: Source, predicate: str, cells: Cells) -> tuple[Ref | str | None, Truth | None]:
     truth = truth_in(cells.get("truth_status"))
     if cells.get("object_type") == TEXT_TYPE and (text := _given(cells, "object")):
         return Verbatim(text), truth

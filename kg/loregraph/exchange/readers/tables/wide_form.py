@@ -17,7 +17,8 @@ from loregraph.exchange.readers.tables.columns import (
 )
 from loregraph.exchange.readers.tables.long_form import UnreadableRow, truth_in
 from loregraph.exchange.readers.words import class_named, yes_or_no
-from loregraph.exchange.rows import ClaimRow, Ref, Row, TruthName
+from loregraph.exchange.rows import ClaimRow, Ref, Row
+from loregraph.lore.claim import Truth
 from loregraph.lore.names import text_key
 from loregraph.lore.ontology import Predicate
 
@@ -33,7 +34,7 @@ class _Member:
     fields: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     claims: list[tuple[str, str]] = field(default_factory=list)
     secret: bool | None = None
-    truth: TruthName | None = None
+    truth: Truth | None = None
 
 
 def read(source: Source, records: Iterable[Record], sheet: str = "") -> Iterator[Row]:
