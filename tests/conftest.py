@@ -1,6 +1,5 @@
 import os
 import sys
-import threading
 import time
 from contextlib import ExitStack
 from functools import cache
@@ -10,10 +9,11 @@ from uuid import uuid4
 
 import httpx
 import pytest
-import uvicorn
 
 import loregraph
+from loregraph_api.demo import add_demo
 from loregraph_api.http.app import create_app
+from serving import served
 
 ROOT = Path(__file__).parents[1]
 
@@ -72,16 +72,8 @@ def world(library):
 @pytest.fixture(scope="session")
 def server(library):
     """The library, served by uvicorn on a free loopback port."""
-    config = uvicorn.Config(create_app(library), port=0, log_level="error", timeout_keep_alive=600)
-    running = uvicorn.Server(config)
-    thread = threading.Thread(target=running.run, daemon=True)
-    thread.start()
-    while not running.started:
-        assert thread.is_alive()
-        time.sleep(0.01)
-    yield SimpleNamespace(url=f"http://127.0.0.1:{running.servers[0].sockets[0].getsockname()[1]}")
-    running.should_exit = True
-    thread.join()
+    with served(create_app(library)) as url:
+        yield SimpleNamespace(url=url)
 
 
 @pytest.fixture(scope="session")
@@ -96,6 +88,27 @@ def api(server, world):
     base = f"{server.url}/worlds/{world.id}"
     with httpx.Client(base_url=base, timeout=120, trust_env=False, verify=False) as client:
         yield client
+
+
+@pytest.fixture(scope="session")
+def demo_folder(tmp_path_factory):
+    """A closed data folder with the demo world alone. Copy it, and use the copy."""
+    with loregraph.open(tmp_path_factory.mktemp("demo")) as library:
+        add_demo(library)
+    return library.folder
+
+
+@pytest.fixture(scope="session")
+def eventually():
+    """`eventually(condition)` waits for it, and fails after a minute."""
+
+    def wait(condition):
+        deadline = time.monotonic() + 60
+        while not condition():
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+
+    return wait
 
 
 @pytest.fixture(scope="session")

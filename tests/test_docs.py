@@ -6,19 +6,16 @@ import runpy
 import shutil
 import subprocess
 import sys
-import threading
-import time
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from urllib.parse import unquote
 
 import pytest
-import uvicorn
 
 import loregraph
 from loregraph_api.cli.announcement import announced
-from loregraph_api.demo import add_demo
 from loregraph_api.http.app import create_app
+from serving import served
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -46,29 +43,14 @@ def each(pages):
     return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
 
 
-@pytest.fixture(scope="module")
-def demo_folder(tmp_path_factory):
-    with loregraph.open(tmp_path_factory.mktemp("demo")) as library:
-        add_demo(library)
-    return library.folder
-
-
 @contextmanager
-def served(folder):
-    with loregraph.open(folder) as library:
-        server = uvicorn.Server(uvicorn.Config(create_app(library), port=0, log_level="error"))
-        thread = threading.Thread(target=server.run, daemon=True)
-        thread.start()
-        while not server.started:
-            assert thread.is_alive()
-            time.sleep(0.01)
-        port = server.servers[0].sockets[0].getsockname()[1]
-        try:
-            with announced(folder, f"http://127.0.0.1:{port}"):
-                yield port
-        finally:
-            server.should_exit = True
-            thread.join()
+def serving(folder):
+    with (
+        loregraph.open(folder) as library,
+        served(create_app(library)) as url,
+        announced(folder, url),
+    ):
+        yield url.removeprefix("http://")
 
 
 @each([page for page in PAGES if examples(page)])
@@ -87,9 +69,9 @@ def test_the_examples_run(page, demo_folder, tmp_path, monkeypatch, needs):
 
     names = {"__name__": "__main__"}
     wants_server = in_shell or any(":8000" in code for _, code in blocks)
-    with served(data) if wants_server else nullcontext() as port:
+    with serving(data) if wants_server else nullcontext("") as address:
         for kind, written in blocks:
-            code = re.sub(r"(127\.0\.0\.1|localhost):8000", f"127.0.0.1:{port}", written)
+            code = re.sub(r"(127\.0\.0\.1|localhost):8000", address, written)
             if kind == "python":
                 exec(compile(code, f"an example in {page.name}", "exec"), names)
                 continue

@@ -1,33 +1,23 @@
-import threading
-import time
 from contextlib import contextmanager
 from types import SimpleNamespace
 
 import httpx
 import pytest
-import uvicorn
 
 import loregraph
 from loregraph import BeliefDraft, ClaimDraft, DocumentDraft, EntityDraft, WorldDraft
 from loregraph_api.access.tokens import Named, Tokens
 from loregraph_api.http.app import create_app
+from serving import served
 
 
 @contextmanager
 def serving(app):
-    server = uvicorn.Server(uvicorn.Config(app, port=0, log_level="error", timeout_keep_alive=600))
-    thread = threading.Thread(target=server.run, daemon=True)
-    thread.start()
-    while not server.started:
-        assert thread.is_alive()
-        time.sleep(0.01)
-    url = f"http://127.0.0.1:{server.servers[0].sockets[0].getsockname()[1]}"
-    try:
-        with httpx.Client(base_url=url, timeout=120, trust_env=False, verify=False) as client:
-            yield client
-    finally:
-        server.should_exit = True
-        thread.join()
+    with (
+        served(app) as url,
+        httpx.Client(base_url=url, timeout=120, trust_env=False, verify=False) as client,
+    ):
+        yield client
 
 
 @pytest.fixture(scope="session")

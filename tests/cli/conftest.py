@@ -4,17 +4,14 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
-import loregraph
 from loregraph_api.cli import loregraph as group
 from loregraph_api.cli import outcome
-from loregraph_api.demo import add_demo
 
 INSTALLED = str(Path(sys.executable).with_name("loregraph"))
 
@@ -27,13 +24,6 @@ def data(tmp_path, monkeypatch):
     for name in ("LOREGRAPH_URL", "LOREGRAPH_TOKEN", "LOREGRAPH_DEBUG"):
         monkeypatch.delenv(name, raising=False)
     return tmp_path / "data"
-
-
-@pytest.fixture(scope="session")
-def demo_folder(tmp_path_factory):
-    with loregraph.open(tmp_path_factory.mktemp("demo")) as library:
-        add_demo(library)
-    return library.folder
 
 
 @pytest.fixture
@@ -111,14 +101,3 @@ def write():
 @pytest.fixture
 def table(write):
     return lambda name, *rows: write(name, "subject,predicate,object", *rows)
-
-
-@pytest.fixture
-def eventually():
-    def wait(condition):
-        deadline = time.monotonic() + 60
-        while not condition():
-            assert time.monotonic() < deadline
-            time.sleep(0.02)
-
-    return wait

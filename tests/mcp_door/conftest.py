@@ -1,21 +1,18 @@
 import os
 import shutil
 import sys
-import threading
-import time
-from contextlib import ExitStack, asynccontextmanager, contextmanager
+from contextlib import ExitStack, asynccontextmanager
 from pathlib import Path
 
 import httpx2
 import pytest
-import uvicorn
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
 import loregraph
-from loregraph_api.demo import add_demo
 from loregraph_api.http.app import create_app
+from serving import served
 
 
 class Assistant:
@@ -80,39 +77,18 @@ def over_stdio(connect, program):
 
 @pytest.fixture(scope="session")
 def serve():
-    @contextmanager
-    def serving(app):
-        running = uvicorn.Server(uvicorn.Config(app, port=0, log_level="error"))
-        thread = threading.Thread(target=running.run, daemon=True)
-        thread.start()
-        while not running.started:
-            assert thread.is_alive()
-            time.sleep(0.01)
-        try:
-            yield f"http://127.0.0.1:{running.servers[0].sockets[0].getsockname()[1]}"
-        finally:
-            running.should_exit = True
-            thread.join()
-
-    return serving
-
-
-@pytest.fixture(scope="session")
-def lakelands_folder(tmp_path_factory):
-    with loregraph.open(tmp_path_factory.mktemp("lakelands")) as library:
-        add_demo(library)
-    return library.folder
+    return served
 
 
 @pytest.fixture
-def folder(lakelands_folder, tmp_path):
-    return shutil.copytree(lakelands_folder, tmp_path / "data")
+def folder(demo_folder, tmp_path):
+    return shutil.copytree(demo_folder, tmp_path / "data")
 
 
 @pytest.fixture(scope="module")
-def lakelands(lakelands_folder, tmp_path_factory):
+def lakelands(demo_folder, tmp_path_factory):
     """A library with the demo world alone, which the tests of one module share."""
-    copy = shutil.copytree(lakelands_folder, tmp_path_factory.mktemp("copy") / "data")
+    copy = shutil.copytree(demo_folder, tmp_path_factory.mktemp("copy") / "data")
     with loregraph.open(copy) as library:
         yield library
 

@@ -3,17 +3,13 @@ import os
 import shutil
 import subprocess
 import sys
-import threading
-import time
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import httpx
 import pytest
-import uvicorn
 
-import loregraph
-from loregraph_api.demo import add_demo
+from serving import served
 
 
 class Served:
@@ -52,42 +48,27 @@ class Served:
 
 
 @pytest.fixture(scope="session")
-def demo_folder(tmp_path_factory):
-    with loregraph.open(tmp_path_factory.mktemp("demo")) as library:
-        add_demo(library)
-    return library.folder
-
-
-@pytest.fixture(scope="session")
 def serve_demo(demo_folder, tmp_path_factory):
     @contextmanager
     def serve(stderr=None, **settings):
         folder = tmp_path_factory.mktemp("served")
         shutil.copytree(demo_folder, folder / "data")
-        served = Served(folder, settings, stderr)
-        with served.process, closing(served.http):
+        running = Served(folder, settings, stderr)
+        with running.process, closing(running.http):
             try:
-                yield served
+                yield running
             finally:
-                served.process.kill()
+                running.process.kill()
 
     return serve
 
 
 @pytest.fixture
 def serve_app():
-    """Serves an app in this process, where a test can reach into it. Gives a client."""
+    """`serve_app(app)` gives a client, and leaves logging as the test has set it up."""
 
     def serve(app):
-        server = uvicorn.Server(uvicorn.Config(app, port=0, log_config=None, access_log=False))
-        thread = threading.Thread(target=server.run, daemon=True)
-        thread.start()
-        while not server.started:
-            assert thread.is_alive()
-            time.sleep(0.01)
-        stack.callback(thread.join)
-        stack.callback(setattr, server, "should_exit", True)
-        url = f"http://127.0.0.1:{server.servers[0].sockets[0].getsockname()[1]}"
+        url = stack.enter_context(served(app, log_config=None, access_log=False))
         unlimited = httpx.Limits(max_connections=None)
         return stack.enter_context(
             httpx.Client(base_url=url, timeout=60, trust_env=False, limits=unlimited)
@@ -95,14 +76,3 @@ def serve_app():
 
     with ExitStack() as stack:
         yield serve
-
-
-@pytest.fixture(scope="session")
-def eventually():
-    def wait(condition):
-        deadline = time.monotonic() + 60
-        while not condition():
-            assert time.monotonic() < deadline
-            time.sleep(0.02)
-
-    return wait
