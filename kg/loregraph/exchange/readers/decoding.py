@@ -1,24 +1,17 @@
 """The one place where bytes become text."""
 
-import codecs
 import json
 import math
 import re
 import unicodedata
 from typing import Any
 
+from loregraph.lore.byte_order import WIDE_MARKS
 from loregraph.lore.document import MAX_JSON_DEPTH
 
 MAX_LINES = 10_000_000
 MAX_JSON_VALUES = 10_000_000
 
-# UTF-32's little-endian mark starts with UTF-16's, so it is tried first.
-_MARKS = [
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-]
 _STRAY_BYTES = {
     0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)
 }
@@ -88,7 +81,7 @@ def _characters(data: bytes, declared: str | None) -> str:
 
 
 def _wide_encoding(data: bytes) -> str | None:
-    for mark, encoding in _MARKS:
+    for mark, encoding in WIDE_MARKS.items():
         if data.startswith(mark):
             return encoding
     even, odd = data[0:400:2], data[1:400:2]

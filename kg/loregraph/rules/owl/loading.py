@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 
 from loregraph.errors import Invalid, TooLarge
+from loregraph.lore.byte_order import WIDE_MARKS
 from loregraph.lore.ontology import Ontology
 from loregraph.rules.owl.coherence import check_coherence
 from loregraph.rules.owl.graph import BASE, Graph
@@ -15,14 +16,7 @@ from loregraph.rules.owl.unenforced import not_enforced
 from loregraph.store.syntax import parse
 
 MOST_BYTES = 5 << 20
-# UTF-32 comes first, because its little-endian mark starts with UTF-16's.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
+_MARKS = WIDE_MARKS | {codecs.BOM_UTF8: "utf-8-sig"}
 _XML_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding=["']([\w-]+)""")
 # Turtle can start with < too, but an IRI has no space in it.
 _XML = re.compile(r"<\?xml|<!|<[\w:.-]+\s|<html>|<rdf:RDF>")

@@ -1,11 +1,10 @@
 """A graph by its subjects, and what each is called."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
-from urllib.parse import unquote
 
 from loregraph.exchange.rows import Ref
+from loregraph.rules.owl.naming import local_name
 from loregraph.store.syntax import Node, Statement, Text, is_blank
 from loregraph.store.terms import PREFIXES, THING
 
@@ -68,7 +67,3 @@ class Nodes:
             name = " ".join((name or (key and local_name(node).replace("_", " ")) or "").split())
             self._refs[node] = Ref(name, key, type) if name or key else None
         return self._refs.get(node)
-
-
-def local_name(iri: str) -> str:
-    return unquote(re.split(r"[#/:]", iri.rstrip("#/"))[-1])

@@ -18,11 +18,11 @@ from loregraph.exchange.readers.rdf.nodes import (
     SKOS,
     TYPE,
     Nodes,
-    local_name,
 )
 from loregraph.exchange.readers.source import Source
 from loregraph.exchange.readers.words import truth_named
 from loregraph.exchange.rows import ClaimRow, DocumentRow, Ref, Row, Verbatim
+from loregraph.rules.owl.naming import local_name
 from loregraph.store.syntax import Node, Text
 from loregraph.store.terms import PREFIXES, THING
 
