@@ -62,6 +62,8 @@ def _measure(figures: Figures, server: Server, size: int) -> None:
     realm = Realm(server.client, "Benchmark", size)
     figures.note("start-up, s", size, server.start_up)
     measures = [reads.lists(realm), writes(realm), reads.retrievals(realm), reads.sparql(realm)]
+    if size <= LARGE:
+        measures.append(reads.pages(realm))
     for name, timing in chain(*measures):
         figures.note(name, size, timing)
     figures.note("memory after all these, MB", size, server.megabytes)

@@ -78,3 +78,31 @@ def audit(realm: Realm) -> Timing:
     health = realm.client.health()
     assert realm.post("/audit")["conforms"]
     return Timing(realm.client.elapsed / realm.claims, health)
+
+
+def pages(realm: Realm) -> Measures:
+    """Every kind of page, for an ordinary entity and for the hub."""
+    hub = realm.post("/entities/search?query=Hub")["results"][0]["id"]
+    claim_id = realm.get("/claims", limit=1)[0]["id"]
+    paths = [
+        "",
+        "?type=Character&skip=50",
+        "?q=bar",
+        "names?q=bar",
+        "timeline",
+        "timeline?skip=100",
+    ]
+    paths += ["conflicts", "documents", "claims/new", f"claims/{claim_id}", "rules", "settings"]
+    paths += ["calendar", "files", "sparql", "check", "ask?q=Who+guarded+the+gate"]
+    for entity in (realm.person(lore.DYNASTY // 2), hub):
+        tabs = ["", "/graph", "/timeline", "/history", "/beliefs"]
+        paths += [f"entities/{entity}{tab}" for tab in tabs]
+
+    def visit(path: str) -> Timing:
+        url = f"/ui/worlds/{realm.id}/{path}"
+        return realm.client.time(lambda _: realm.client.send("GET", url), 9, 1)
+
+    timings = {path: visit(path) for path in paths}
+    slowest = max(timings, key=lambda path: timings[path].trips)
+    print(f"  The slowest page is {slowest}")
+    yield "slowest web page", timings[slowest]
