@@ -131,6 +131,12 @@ def test_other_targets_and_constraints(stage, turtle, fine, wrong):
     assert refusal(stage, wrong).rule == "shape:Rule"
 
 
+def test_a_pattern_cannot_backtrack_for_ever(stage):
+    shape(stage, ":R sh:targetObjectsOf lore:cry ; sh:pattern '^(a+)+$' ; sh:flags 'i' .")
+    stage.add("Mira cry aAa")
+    assert refusal(stage, f"Mira cry {'a' * 200}h").rule == "shape:R"
+
+
 def test_a_change_of_type_meets_the_shapes(stage):
     shape(stage, AGE)
     stage.add("Wisp age 5000")
@@ -158,6 +164,8 @@ def test_shapes_that_canon_breaks_are_refused_previewed_or_staged(stage):
         (":S sh:targetClass lore:Place ; sh:node :S .", "refers to itself"),
         (":S sh:targetClass lore:Place ; sh:property [ sh:path lore:a ; sh:maxCount 'x' ] .", "sh:maxCount"),  # noqa: E501
         (":S sh:targetClass lore:Place ; sh:property [ sh:path lore:a ; sh:pattern '(' ] .", "cannot be run"),  # noqa: E501
+        (":S sh:targetObjectsOf lore:a ; sh:pattern 'a(?=b)' .", "cannot be run: look-around"),
+        (":S sh:targetObjectsOf lore:a ; sh:pattern 'a' ; sh:flags 'z' .", "Use only i, m"),
         (":S sh:targetClass lore:Place ; sh:property [ sh:path :age ; sh:maxCount 1 ] .", "namespace"),  # noqa: E501
         (":S sh:targetClass lore:Place ; sh:property [ sh:path lore:father ; sh:maxCount 1 ] .", "lore:has_father"),  # noqa: E501
         (":S sh:property [ sh:path lore:a ; sh:maxCount 1 ] .", "sh:targetClass"),

@@ -12,6 +12,7 @@ from rdflib import OWL, RDF, RDFS, SH, BNode, Graph, Literal, URIRef
 from rdflib.term import Node
 
 from loregraph.lore.rulebook import Rulebook
+from loregraph.rules.own.patterns import UploadedShapes
 from loregraph.store import syntax
 from loregraph.store.terms import PREFIXES
 
@@ -193,7 +194,7 @@ def with_shapes(rulebook: Rulebook, turtle: str) -> Rulebook:
 
 
 def _loaded(graph: Graph) -> ShapesGraph:
-    shapes = ShapesGraph(graph)
+    shapes = UploadedShapes(graph)
     list(shapes.shapes)
     return shapes
 

@@ -1,6 +1,5 @@
 """Taking a world's shapes from a user's file: SHACL Core, well formed, about what canon holds."""
 
-import re
 from collections.abc import Callable
 from functools import cache
 from importlib.resources import files
@@ -57,7 +56,7 @@ def check_shapes(turtle: str) -> Graph:
     try:
         plan = plan_of(turtle)
         _check_constraints(plan)
-    except (ReportableRuntimeError, RuntimeWarning, re.error, ValueError, TypeError) as error:
+    except (ReportableRuntimeError, RuntimeWarning, ValueError, TypeError) as error:
         cause = str(getattr(error, "message", error)).splitlines()[0]
         raise Invalid(f"The shapes cannot be run: {cause} Correct that constraint.") from None
     if not plan.checks:
