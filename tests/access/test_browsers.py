@@ -1,7 +1,10 @@
 """What browsers send for our own pages, and for the pages of other sites."""
 
+import re
+
 import httpx
 import pytest
+from bs4 import BeautifulSoup
 from fastapi.testclient import TestClient
 
 import loregraph
@@ -122,6 +125,26 @@ def test_signing_in_and_out(keep, browser):
     browser.post("/ui/sign-out")
     assert not browser.cookies
     assert keep.ask(None, "GET", "/worlds", {"Cookie": cookie.split(";")[0]}).status_code == 401
+
+
+@pytest.mark.parametrize("who", ["reader", "marsh reader"])
+def test_a_reader_is_offered_nothing_that_would_be_refused(keep, browser, who):
+    sign_in(browser, keep.texts[who])
+    ahead, seen = ["/ui/"], {"/ui/sign-in"}
+    while ahead:
+        url = ahead.pop()
+        page = browser.get(url, follow_redirects=True)
+        assert page.status_code == 200, url
+        if "html" not in page.headers["content-type"]:
+            continue
+        soup = BeautifulSoup(page.text, "html.parser")
+        for form in soup.select("form[method=post]:has(button)"):
+            assert browser.post(form.get("action", url)).status_code != 403, url
+        for link in soup.select("a[href^='/ui/']"):
+            if (kind := re.sub(r"[0-9a-f-]{36}(?=/|$)|\?.*|#.*", "", link["href"])) not in seen:
+                seen.add(kind)
+                ahead.append(link["href"])
+    assert {"/ui/worlds//settings", "/ui/worlds//entities//beliefs"} <= seen
 
 
 def test_a_session_ends_with_its_token(keep, browser):

@@ -14,6 +14,7 @@ from loregraph import ConflictFilter, Contradiction, Entity, Invalid, LoreError,
 from loregraph.exchange.readers import MAX_BYTES
 from loregraph.lore.claim import OnConflict
 from loregraph.lore.model import MAX_TEXT
+from loregraph_api.access.needs import Need
 from loregraph_api.http.errors import status_of
 from loregraph_api.http.wiring import OpenWorld
 from loregraph_api.web.drawing.years import lifetime
@@ -35,6 +36,7 @@ class Visit:
         self.audience: str | None = getattr(request.state, "audience", None)
         """Set by a middleware, it fixes who is reading, and leaves the page no way to others."""
         self.caller = getattr(request.state, "caller", None)
+        self.may_write = self.caller is None or Need.WRITE.is_met_by(self.caller)
         self._notices: Notices = request.app.state.notices
 
     async def read_form(self) -> None:
