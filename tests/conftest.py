@@ -1,5 +1,4 @@
 import os
-import sys
 import time
 from contextlib import ExitStack
 from functools import cache
@@ -9,6 +8,7 @@ from uuid import uuid4
 
 import httpx
 import pytest
+from benchmarks import engines
 
 import loregraph
 from loregraph_api.demo import add_demo
@@ -16,9 +16,6 @@ from loregraph_api.http.app import create_app
 from serving import served
 
 ROOT = Path(__file__).parents[1]
-
-sys.path.append(str(ROOT))
-from benchmarks import engines  # noqa: E402
 
 # Only the tests of embeddings load a model, and they ask for it by name.
 os.environ["LOREGRAPH_EMBEDDINGS"] = "off"

@@ -10,7 +10,7 @@ import uvicorn
 @contextmanager
 def served(app, **config):
     """Yields the URL of a free loopback port. `config` is uvicorn's."""
-    config = config or {"log_level": "error", "timeout_keep_alive": 600}
+    config = config or {"log_config": None, "timeout_keep_alive": 600}
     server = uvicorn.Server(uvicorn.Config(app, port=0, **config))
     thread = threading.Thread(target=server.run, daemon=True)
     thread.start()

@@ -73,8 +73,8 @@ def test_no_acknowledged_write_is_lost_and_none_is_half_there(tmp_path, kind):
             kept, lost = kept + there, lost + tried[len(there) :]
             claims = world._ledger.every(ClaimRecord)
             for word in tried[-3:]:
-                active = [claim for claim in claims if claim.state == "active"]
-                said = {c.id for c in active if word in (c.predicate, c.object_text)}
+                living = [claim for claim in claims if claim.state in ("active", "staged")]
+                said = {c.id for c in living if word in (c.predicate, c.object_text)}
                 assert found_by_search(world, word) == said
             if kill == KILLS[kind] - 1:
                 assert [w for w in kept + lost if WRITES[kind].is_there(world, w)] == kept

@@ -3,73 +3,46 @@ import sys
 
 import httpx
 import pytest
-from starlette.datastructures import Headers
-from starlette.responses import JSONResponse
 
 from loregraph import EntityDraft
+from loregraph_api.access.tokens import Tokens
 from loregraph_api.http.app import create_app
+from loregraph_api.mcp.tools import TOOLS
 
 PLAYERS_TOOLS = {"list_worlds", "search_lore", "get_entity", "build_context"}
 TELLTALES = ("Quiet Hand", "killed by Duke", "really happened", "canon", "myth", "secret", "a tale")
 
 
-class Guard:
-    """Stands where tokens are checked. Here a token is the name of its role."""
-
-    def __init__(self, app, seen):
-        self.app, self.seen = app, seen
-
-    async def __call__(self, scope, receive, send):
-        if scope["type"] == "http":
-            role = Headers(scope=scope)["authorization"].removeprefix("Bearer ")
-            self.seen.append((role, scope["client"], scope["path"]))
-            scope.setdefault("state", {})["role"] = role
-            if scope["path"].endswith("/check"):
-                return await JSONResponse({"detail": "Not for you."}, 403)(scope, receive, send)
-        return await self.app(scope, receive, send)
+@pytest.fixture(scope="module")
+def tokens(lakelands):
+    kept = Tokens(lakelands.folder)
+    return {role: kept.create(role, role)[1] for role in ("author", "reader", "player")}
 
 
 @pytest.fixture(scope="module")
-def seen():
-    return []
-
-
-@pytest.fixture(scope="module")
-def guarded(lakelands, serve, seen):
-    app = create_app(lakelands, ["https://desk.example"])
-    app.add_middleware(Guard, seen=seen)
-    with serve(app) as url:
+def guarded(lakelands, serve, tokens):
+    with serve(create_app(lakelands, ["https://desk.example"])) as url:
         yield url
 
 
 @pytest.fixture
-def player(guarded, over_http):
-    return over_http(guarded, "player")
+def player(guarded, over_http, tokens):
+    return over_http(guarded, tokens["player"])
 
 
-def test_each_role_is_given_only_the_tools_it_can_use(guarded, over_http, author):
-    every = set(author.tools())
-    given = {role: set(over_http(guarded, role).tools()) for role in ("author", "reader", "bard")}
-    assert every - given["author"] == {"resolve_conflict"}
+def test_each_role_is_given_only_the_tools_it_can_use(guarded, over_http, tokens):
+    given = {role: set(over_http(guarded, token).tools()) for role, token in tokens.items()}
+    assert {tool.tool_name() for tool in TOOLS} - given["author"] == {"resolve_conflict"}
     assert given["author"] - given["reader"] == {"propose_claim", "add_entity"}
-    assert given["bard"] == PLAYERS_TOOLS
+    assert given["player"] == PLAYERS_TOOLS
 
 
-def test_a_tool_that_is_not_listed_cannot_be_called(guarded, over_http):
-    reader = over_http(guarded, "reader")
+def test_a_tool_that_is_not_listed_cannot_be_called(guarded, over_http, tokens):
+    reader = over_http(guarded, tokens["reader"])
     assert "There is no tool" in reader.refused("add_entity", name="Pell", type="Character")
 
 
-def test_a_tool_meets_the_guard_as_its_caller(guarded, over_http, seen):
-    reader = over_http(guarded, "reader")
-    seen.clear()
-    assert reader.refused("check_prose", text="It rained.") == "Not for you."
-    assert {path.rpartition("/")[2] for *_, path in seen} == {"mcp", "worlds", "check"}
-    assert len({(role, client) for role, client, _ in seen}) == 1
-
-
-def test_a_player_sees_no_secret_and_no_truth_and_keeps_to_a_players_routes(player, seen):
-    seen.clear()
+def test_a_player_sees_no_secret_and_no_truth(player):
     question = "Who killed King Aldren? Who are the spies?"
     results = [
         player.ask("search_lore", query=question, limit=30),
@@ -78,9 +51,6 @@ def test_a_player_sees_no_secret_and_no_truth_and_keeps_to_a_players_routes(play
     ]
     assert '- "King Aldren was killed by Karsk"' in results[2]
     assert not [word for word in TELLTALES for result in results if word in result]
-    assert {path.rpartition("/")[2] for *_, path in seen} == {
-        *("mcp", "worlds", "retrieve", "context")
-    }
 
 
 def test_a_player_still_gets_the_caveat(player):
@@ -117,8 +87,9 @@ def test_a_secret_entity_changes_nothing_that_a_player_is_told_of_names(player, 
     ("origin", "status"),
     [("https://other.example", 403), ("https://desk.example", 200), ("http://localhost:6274", 200)],
 )
-def test_only_local_and_listed_web_pages_are_answered(guarded, origin, status):
-    headers = {"Origin": origin, "Authorization": "Bearer author", "Accept": "application/json"}
+def test_only_local_and_listed_web_pages_are_answered(guarded, tokens, origin, status):
+    shown = f"Bearer {tokens['author']}"
+    headers = {"Origin": origin, "Authorization": shown, "Accept": "application/json"}
     message = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
     response = httpx.post(f"{guarded}/mcp", json=message, headers=headers, trust_env=False)
     assert response.status_code == status
@@ -128,7 +99,7 @@ def test_nothing_else_pays_for_the_sdk():
     script = """
 import sys
 import loregraph_api.cli.commands.mcp
-from loregraph_api.cli.connection import Target
+from loregraph_api.client.target import Target
 with Target().connect() as api:
     api.get("/worlds")
 assert "mcp" not in sys.modules

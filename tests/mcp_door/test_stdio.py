@@ -7,9 +7,10 @@ import loregraph
 from loregraph import ClaimFilter
 from loregraph_api.cli import loregraph as group
 from loregraph_api.cli import outcome
-from loregraph_api.cli.announcement import announced
+from loregraph_api.client.announcement import announced
+from loregraph_api.client.target import Target
+from loregraph_api.failure import Failure
 from loregraph_api.http.app import create_app
-from loregraph_api.mcp import over_stdio as stdio
 
 
 def test_the_folder_is_free_between_calls_and_a_server_may_come_and_go(folder, over_stdio, serve):
@@ -59,10 +60,9 @@ def test_flags_that_disagree_are_refused(capsys):
     assert "cannot go with --read-only" in capsys.readouterr().err
 
 
-def test_a_call_gives_up_on_a_folder_that_stays_busy(lakelands, monkeypatch):
-    monkeypatch.setattr(stdio, "SECONDS_TO_WAIT", 0)
-    target = stdio.ImpatientTarget(lakelands.folder)
-    with pytest.raises(outcome.Failure, match="Another program"), target.connect():
+def test_a_call_gives_up_on_a_folder_that_stays_busy(lakelands):
+    target = Target(lakelands.folder, patience=0)
+    with pytest.raises(Failure, match="Another program"), target.connect():
         pass
 
 

@@ -50,7 +50,7 @@ def test_requests_refusals_and_stagings_are_counted(http, world):
 def test_no_request_can_add_a_label(http):
     for number, method in enumerate(["PURGE", "MOVE", "LOCK"]):
         http.request(method, f"/nowhere/{number}")
-        http.get(f"/worlds/{number}/claims?skip={number}")
+        http.get(f"/worlds/nowhere-{number}/claims?skip={number}")
     counts = [(s.labels, s.value) for s in scrape(http) if s.name == "loregraph_requests_total"]
     assert counts == [
         ({"method": "OTHER", "route": "unmatched", "status": "404"}, 3),

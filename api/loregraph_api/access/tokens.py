@@ -12,7 +12,7 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from loregraph_api.access.callers import Caller, Role
-from loregraph_api.cli.outcome import Failure
+from loregraph_api.failure import Failure
 
 FILE = "tokens.json"
 PREFIX = "lg_"

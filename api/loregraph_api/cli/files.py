@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from loregraph_api.cli.outcome import Failure
+from loregraph_api.failure import Failure
 
 
 def save(path: Path, content: bytes) -> None:

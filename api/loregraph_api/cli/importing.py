@@ -6,8 +6,9 @@ from typing import Any
 
 import click
 
-from loregraph_api.cli.output import say, short
+from loregraph_api.cli.output import say
 from loregraph_api.cli.reports import show_remarks
+from loregraph_api.client.words import short
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _OPTIONS = (

@@ -9,7 +9,8 @@ import click
 from click.core import ParameterSource
 from platformdirs import user_data_path
 
-from loregraph_api.cli.connection import Target
+from loregraph_api.cli.output import note
+from loregraph_api.client.target import Target
 
 data_option = click.option(
     "--data",
@@ -44,7 +45,7 @@ def common_options(function: Callable[..., None]) -> Callable[..., None]:
     def with_target(data: Path, url: str | None, token: str | None, **rest: Any) -> None:
         if _typed("data") and _typed("url"):
             raise click.UsageError("Give --data or --url, not both.")
-        function(target=Target(data, None if _typed("data") else url, token), **rest)
+        function(target=Target(data, None if _typed("data") else url, token, tell=note), **rest)
 
     return data_option(_url_option(_token_option(json_option(with_target))))
 

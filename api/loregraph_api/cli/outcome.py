@@ -5,12 +5,9 @@ import os
 import click
 
 from loregraph_api.cli.output import discard_output, note
+from loregraph_api.failure import Failure
 
 DONE, CONTRADICTED, FAILED = 0, 1, 2
-
-
-class Failure(Exception):
-    """A command cannot go on. The message names the cause, then the remedy."""
 
 
 class Contradicted(Exception):

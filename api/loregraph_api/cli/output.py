@@ -35,14 +35,6 @@ def one_line(text: str) -> str:
     return plain(" ".join(text.split()))
 
 
-def counted(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
-def short(id: str) -> str:
-    return id[:8]
-
-
 def say(text: str = "", style: str = "", indent: int = 0) -> None:
     """One paragraph: wrapped on a terminal, and one line for any other reader."""
     if text and stdout.is_terminal:

@@ -7,9 +7,9 @@ from contextlib import contextmanager, suppress
 
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-from loregraph_api.cli.client import Api
-from loregraph_api.cli.outcome import Failure
 from loregraph_api.cli.output import one_line, stderr
+from loregraph_api.client.api import Api
+from loregraph_api.failure import Failure
 
 
 @contextmanager

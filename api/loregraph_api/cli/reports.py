@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from loregraph_api.cli.output import counted, say, short
+from loregraph_api.cli.output import say
+from loregraph_api.client.words import counted, short
 
 BRIEF = 5
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from loregraph_api.cli.outcome import Failure
+from loregraph_api.failure import Failure
 
 if TYPE_CHECKING:
     from loregraph import Settings

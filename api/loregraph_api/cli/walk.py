@@ -4,18 +4,12 @@ from typing import Any
 
 import click
 
-from loregraph_api.cli.client import Api, Refusal
-from loregraph_api.cli.output import counted, say, short
+from loregraph_api.cli.output import say
 from loregraph_api.cli.reports import show_conflict
+from loregraph_api.client.api import Api, Refusal
+from loregraph_api.client.words import RESOLUTIONS, counted, outcome
 
 STATUSES = ("open", "resolved", "obsolete")
-RESOLUTIONS = {
-    "growth": "the old was true until a date, and the new from then on",
-    "correction": "the old was a mistake, and the new replaces it",
-    "context": "each is true in a setting of its own",
-    "exception": "both stand, and the rule is waived for them alone",
-    "reject_new": "the old stands, and the new is rejected",
-}
 _BY_NUMBER = {str(number): name for number, name in enumerate(RESOLUTIONS, 1)}
 
 
@@ -30,18 +24,6 @@ def walk(world: Api, rule: str | None = None) -> None:
             if conflict["status"] == "open" and not (going := _decide(world, conflict)):
                 break
     say(f"{counted(world.total('/conflicts'), 'conflict')} left open.", "bold")
-
-
-def outcome(conflict: dict[str, Any]) -> str:
-    id, entry = short(conflict["id"]), conflict["superseded_entry"]
-    if conflict["status"] != "resolved":
-        return f"Conflict {id} is now {conflict['status']}."
-    done = f"Resolved {id} as {conflict['resolution']}"
-    if conflict["pending"]:
-        return f"{done}. That takes effect once the new claim's other conflicts are resolved."
-    if conflict["resolution"] == "growth":
-        return f"{done}: “{entry['original_claim']}” holds until {conflict['choice']['at']}."
-    return f"{done}: “{entry['original_claim']}” is superseded." if entry else f"{done}."
 
 
 def _open_ids(world: Api, rule: str | None, seen: set[str]) -> list[str]:

@@ -8,9 +8,9 @@ from difflib import SequenceMatcher
 from loregraph.generation.quoting import plain, quoted
 from loregraph.lore.folding import fold
 from loregraph.lore.model import UUID_PATTERN
-from loregraph_api.cli.client import Api, same_name
-from loregraph_api.cli.outcome import Failure
-from loregraph_api.cli.output import short
+from loregraph_api.client.api import Api, same_name
+from loregraph_api.client.words import short
+from loregraph_api.failure import Failure
 from loregraph_api.mcp.access import Access
 from loregraph_api.mcp.wording import Json, entity_line, section
 

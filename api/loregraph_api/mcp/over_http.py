@@ -9,7 +9,7 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.server.transport_security import TransportSecuritySettings
 from starlette.types import Receive, Scope, Send
 
-from loregraph_api.cli.client import Api
+from loregraph_api.client.api import Api
 from loregraph_api.mcp.access import Access
 from loregraph_api.mcp.server import create_server
 
@@ -31,7 +31,7 @@ class OverHttp:
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        access = Access.of(scope.get("state", {}).get("role", "author"), self._allow_resolve)
+        access = Access.of(scope["state"]["role"], self._allow_resolve)
         with _client_as_caller(scope) as http:
             server = create_server(lambda: nullcontext(Api(http)), access, self._threads)
             sessions = StreamableHTTPSessionManager(

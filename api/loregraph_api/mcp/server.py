@@ -12,8 +12,8 @@ from mcp.server import Server, ServerRequestContext
 
 from loregraph import LoreError
 from loregraph.generation.quoting import plain, quoted
-from loregraph_api.cli.client import Api, Refusal
-from loregraph_api.cli.outcome import Failure
+from loregraph_api.client.api import Api, Refusal
+from loregraph_api.failure import Failure
 from loregraph_api.mcp.access import Access
 from loregraph_api.mcp.tools import TOOLS
 from loregraph_api.mcp.tools.tool import Tool

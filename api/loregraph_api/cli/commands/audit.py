@@ -2,12 +2,13 @@
 
 import click
 
-from loregraph_api.cli.connection import Target
 from loregraph_api.cli.options import common_options
 from loregraph_api.cli.outcome import Contradicted
-from loregraph_api.cli.output import counted, say, write_json
+from loregraph_api.cli.output import say, write_json
 from loregraph_api.cli.progress import progress
 from loregraph_api.cli.reports import show_remarks, show_violations, verbose_option
+from loregraph_api.client.target import Target
+from loregraph_api.client.words import counted
 
 
 @click.command("audit")

@@ -6,11 +6,12 @@ from typing import IO
 import click
 import httpx
 
-from loregraph_api.cli.client import Api, Refusal
-from loregraph_api.cli.connection import Target
 from loregraph_api.cli.options import common_options
-from loregraph_api.cli.outcome import Failure
-from loregraph_api.cli.output import counted, say, write_json
+from loregraph_api.cli.output import say, write_json
+from loregraph_api.client.api import Api, Refusal
+from loregraph_api.client.target import Target
+from loregraph_api.client.words import counted
+from loregraph_api.failure import Failure
 
 
 @click.command("backup")

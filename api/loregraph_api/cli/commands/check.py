@@ -8,14 +8,16 @@ from typing import Any
 import click
 
 from loregraph_api.cli.chapters import Chapter, sort_out
-from loregraph_api.cli.client import Api
-from loregraph_api.cli.connection import Target
 from loregraph_api.cli.importing import file_options, packed, show_conflicts, show_notices
 from loregraph_api.cli.options import common_options
-from loregraph_api.cli.outcome import Contradicted, Failure
-from loregraph_api.cli.output import counted, say, write_json
+from loregraph_api.cli.outcome import Contradicted
+from loregraph_api.cli.output import say, write_json
 from loregraph_api.cli.progress import progress
 from loregraph_api.cli.reports import verbose_option
+from loregraph_api.client.api import Api
+from loregraph_api.client.target import Target
+from loregraph_api.client.words import counted
+from loregraph_api.failure import Failure
 
 _CLAIMS = ("claims_admitted", "claims_staged", "claims_updated")
 

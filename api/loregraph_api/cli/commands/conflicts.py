@@ -2,11 +2,12 @@
 
 import click
 
-from loregraph_api.cli.connection import Target
 from loregraph_api.cli.options import common_options
-from loregraph_api.cli.output import counted, say, write_json
+from loregraph_api.cli.output import say, write_json
 from loregraph_api.cli.reports import show_conflict
 from loregraph_api.cli.walk import STATUSES, walk
+from loregraph_api.client.target import Target
+from loregraph_api.client.words import counted
 
 
 @click.command("conflicts")

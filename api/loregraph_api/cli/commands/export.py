@@ -5,11 +5,12 @@ from pathlib import Path
 
 import click
 
-from loregraph_api.cli.connection import Target
 from loregraph_api.cli.files import save
 from loregraph_api.cli.options import common_options, reader_options
-from loregraph_api.cli.outcome import Failure
-from loregraph_api.cli.output import counted, say, write, write_json
+from loregraph_api.cli.output import say, write, write_json
+from loregraph_api.client.target import Target
+from loregraph_api.client.words import counted
+from loregraph_api.failure import Failure
 
 _BY_SUFFIX = {
     ".trig": "trig",

@@ -7,14 +7,15 @@ from typing import Any
 
 import click
 
-from loregraph_api.cli.client import Api
-from loregraph_api.cli.connection import Target
 from loregraph_api.cli.importing import file_options, packed, show_conflicts, show_notices
 from loregraph_api.cli.options import common_options
-from loregraph_api.cli.outcome import Failure
-from loregraph_api.cli.output import counted, say, write_json
+from loregraph_api.cli.output import say, write_json
 from loregraph_api.cli.progress import progress
 from loregraph_api.cli.reports import BRIEF, verbose_option
+from loregraph_api.client.api import Api
+from loregraph_api.client.target import Target
+from loregraph_api.client.words import counted
+from loregraph_api.failure import Failure
 
 _COUNTS = (
     ("entities_created", "entity", "entities", "created"),

@@ -5,8 +5,8 @@ import signal
 
 import click
 
-from loregraph_api.cli.connection import Target
 from loregraph_api.cli.options import common_options
+from loregraph_api.client.target import Target
 
 
 @click.command("mcp")

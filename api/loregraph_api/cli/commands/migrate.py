@@ -2,10 +2,10 @@
 
 import click
 
-from loregraph_api.cli.connection import Target
 from loregraph_api.cli.options import common_options
-from loregraph_api.cli.outcome import Failure
 from loregraph_api.cli.output import say, write_json
+from loregraph_api.client.target import Target
+from loregraph_api.failure import Failure
 
 
 @click.command("migrate")

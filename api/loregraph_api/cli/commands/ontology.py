@@ -8,14 +8,16 @@ from typing import Any
 
 import click
 
-from loregraph_api.cli.client import Api, Refusal
-from loregraph_api.cli.connection import Target
 from loregraph_api.cli.files import save
 from loregraph_api.cli.options import common_options
-from loregraph_api.cli.outcome import Failure, complain
-from loregraph_api.cli.output import counted, note, say, write_json
+from loregraph_api.cli.outcome import complain
+from loregraph_api.cli.output import note, say, write_json
 from loregraph_api.cli.reports import show_remarks, show_violations
 from loregraph_api.cli.working_copy import WorkingCopy
+from loregraph_api.client.api import Api, Refusal
+from loregraph_api.client.target import Target
+from loregraph_api.client.words import counted
+from loregraph_api.failure import Failure
 
 _POLL_SECONDS = 0.2
 

@@ -8,10 +8,11 @@ from typing import Any
 
 import click
 
-from loregraph_api.cli.client import Api
-from loregraph_api.cli.connection import Target
 from loregraph_api.cli.options import common_options
-from loregraph_api.cli.output import counted, note, short, table, write, write_json
+from loregraph_api.cli.output import note, table, write, write_json
+from loregraph_api.client.api import Api
+from loregraph_api.client.target import Target
+from loregraph_api.client.words import counted, short
 
 _RESULTS = "application/sparql-results+json"
 _FORMATS = {

@@ -6,12 +6,13 @@ from typing import Any
 
 import click
 
-from loregraph_api.cli.client import Api
-from loregraph_api.cli.connection import Target
 from loregraph_api.cli.options import common_options
-from loregraph_api.cli.outcome import Failure
 from loregraph_api.cli.output import say, write_json
-from loregraph_api.cli.walk import RESOLUTIONS, STATUSES, outcome, walk
+from loregraph_api.cli.walk import STATUSES, walk
+from loregraph_api.client.api import Api
+from loregraph_api.client.target import Target
+from loregraph_api.client.words import RESOLUTIONS, outcome
+from loregraph_api.failure import Failure
 
 _MEANINGS = "\n".join(f"{name:<12}{meaning}" for name, meaning in RESOLUTIONS.items())
 

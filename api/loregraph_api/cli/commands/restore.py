@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from loregraph_api.cli.connection import Target
 from loregraph_api.cli.options import common_options
 from loregraph_api.cli.output import say, write_json
+from loregraph_api.client.target import Target
 
 
 @click.command("restore")

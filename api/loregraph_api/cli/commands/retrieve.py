@@ -5,11 +5,11 @@ from typing import Any
 
 import click
 
-from loregraph_api.cli.announcement import server_of
-from loregraph_api.cli.client import Api
-from loregraph_api.cli.connection import Target
 from loregraph_api.cli.options import common_options, reader_options
 from loregraph_api.cli.output import say, table, write, write_json
+from loregraph_api.client.announcement import server_of
+from loregraph_api.client.api import Api
+from loregraph_api.client.target import Target
 
 _SECONDS_FOR_EMBEDDINGS = 3
 

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from loregraph_api.access.origins import is_outward
-from loregraph_api.cli.announcement import announced, server_of
 from loregraph_api.cli.options import data_option, json_option
-from loregraph_api.cli.outcome import Failure
 from loregraph_api.cli.output import write, write_json
 from loregraph_api.cli.settings import CommandWithSettings, settings_from
+from loregraph_api.client.announcement import announced, server_of
+from loregraph_api.failure import Failure
 
 if TYPE_CHECKING:
     from loregraph import Library, Settings

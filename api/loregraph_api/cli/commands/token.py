@@ -1,17 +1,21 @@
 """`loregraph token`"""
 
+from __future__ import annotations
+
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import click
 
 from loregraph_api.access.callers import Role
-from loregraph_api.access.tokens import Named, Token, Tokens, recognise
-from loregraph_api.cli.client import same_name
-from loregraph_api.cli.connection import Target
 from loregraph_api.cli.options import data_option, json_option
-from loregraph_api.cli.outcome import Failure
 from loregraph_api.cli.output import note, say, table, write, write_json
+from loregraph_api.client.api import same_name
+from loregraph_api.client.target import Target
+from loregraph_api.failure import Failure
+
+if TYPE_CHECKING:
+    from loregraph_api.access.tokens import Named, Token, Tokens
 
 _LONGEST_NAME = 60
 
@@ -46,7 +50,7 @@ def create(
     if character is not None and (role != "player" or world is None or not character.strip()):
         raise click.UsageError("--as takes a character's name, with --role player and --world.")
     reach = (None, None) if world is None else _look_up(data, world, character)
-    tokens = Tokens(data)
+    tokens = _tokens(data)
     first = not tokens.current()
     token, text = tokens.create(name, role, *reach)
     if as_json:
@@ -63,7 +67,7 @@ def create(
 @json_option
 def list_tokens(data: Path, as_json: bool) -> None:
     """List the tokens."""
-    found = list(Tokens(data).current().values())
+    found = list(_tokens(data).current().values())
     if as_json:
         write_json([_described(token) for token in found])
     elif found:
@@ -78,7 +82,7 @@ def list_tokens(data: Path, as_json: bool) -> None:
 @json_option
 def revoke(which: str, data: Path, as_json: bool) -> None:
     """End a token, given its name, its id or the token itself."""
-    tokens = Tokens(data)
+    tokens = _tokens(data)
     token = _pick(which, tokens.current())
     tokens.revoke(token.id)
     if as_json:
@@ -89,8 +93,16 @@ def revoke(which: str, data: Path, as_json: bool) -> None:
         note("No token is left. A server on loopback is open again; any other lets nobody in.")
 
 
+def _tokens(data: Path) -> Tokens:
+    from loregraph_api.access.tokens import Tokens  # here, so that --help does not load pydantic
+
+    return Tokens(data)
+
+
 def _look_up(data: Path, world: str, character: str | None) -> tuple[Named, Named | None]:
-    with Target(data).world(world) as api:
+    from loregraph_api.access.tokens import Named
+
+    with Target(data, tell=note).world(world) as api:
         info = api.get("")
         named = Named(id=info["id"], name=info["name"])
         if character is None:
@@ -100,6 +112,8 @@ def _look_up(data: Path, world: str, character: str | None) -> tuple[Named, Name
 
 
 def _pick(which: str, tokens: dict[str, Token]) -> Token:
+    from loregraph_api.access.tokens import recognise
+
     if token := tokens.get(which) or recognise(which.strip(), tokens):
         return token
     named = [token for token in tokens.values() if same_name(token.name, which)]

@@ -2,9 +2,9 @@
 
 import click
 
-from loregraph_api.cli.connection import Target
 from loregraph_api.cli.options import common_options
 from loregraph_api.cli.output import say, table, write_json
+from loregraph_api.client.target import Target
 
 _COUNTED = ("entities", "claims", "documents", "conflicts")
 

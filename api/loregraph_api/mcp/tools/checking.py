@@ -6,8 +6,8 @@ from pydantic import StringConstraints
 
 from loregraph.generation.quoting import quoted
 from loregraph.lore.model import When
-from loregraph_api.cli.client import Api
-from loregraph_api.cli.output import counted
+from loregraph_api.client.api import Api
+from loregraph_api.client.words import counted
 from loregraph_api.mcp.naming import Cast
 from loregraph_api.mcp.tools.searching import Asking
 from loregraph_api.mcp.tools.tool import WorldTool

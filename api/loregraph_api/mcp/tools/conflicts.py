@@ -9,10 +9,9 @@ from pydantic import Field
 from loregraph.generation.quoting import plain, quoted
 from loregraph.lore.conflict import Resolution
 from loregraph.lore.model import Name, When
-from loregraph_api.cli.client import Api
-from loregraph_api.cli.outcome import Failure
-from loregraph_api.cli.output import short
-from loregraph_api.cli.walk import RESOLUTIONS, outcome
+from loregraph_api.client.api import Api
+from loregraph_api.client.words import RESOLUTIONS, outcome, short
+from loregraph_api.failure import Failure
 from loregraph_api.mcp.access import Right
 from loregraph_api.mcp.naming import Cast
 from loregraph_api.mcp.tools.tool import WorldTool

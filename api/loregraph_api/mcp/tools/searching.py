@@ -7,7 +7,7 @@ from pydantic import Field, StringConstraints
 from loregraph.generation.quoting import quoted
 from loregraph.lore.model import Name, When
 from loregraph.retrieval.question import Audience, Policy
-from loregraph_api.cli.client import Api
+from loregraph_api.client.api import Api
 from loregraph_api.mcp import wording
 from loregraph_api.mcp.access import Access, Right
 from loregraph_api.mcp.naming import Cast, reachable_worlds

@@ -7,7 +7,7 @@ from rdflib import Graph, URIRef
 
 from loregraph.generation.quoting import plain, quoted
 from loregraph.store.terms import PREFIXES
-from loregraph_api.cli.client import Api
+from loregraph_api.client.api import Api
 from loregraph_api.mcp.naming import Cast
 from loregraph_api.mcp.tools.tool import WorldTool
 from loregraph_api.mcp.wording import SENTENCE, Json, section

@@ -10,8 +10,8 @@ from pydantic import ValidationError
 from loregraph.generation.quoting import plain
 from loregraph.lore.model import Name, Value
 from loregraph.lore.names import predicate_key
-from loregraph_api.cli.client import Api
-from loregraph_api.cli.outcome import Failure
+from loregraph_api.client.api import Api
+from loregraph_api.failure import Failure
 from loregraph_api.mcp.access import Access, Right
 from loregraph_api.mcp.naming import Cast, choose_world
 from loregraph_api.mcp.wording import Json

@@ -10,8 +10,8 @@ from loregraph.lore.claim import Truth
 from loregraph.lore.entity import Summary
 from loregraph.lore.model import Name, When
 from loregraph.lore.names import predicate_key, text_key
-from loregraph_api.cli.client import Api
-from loregraph_api.cli.outcome import Failure
+from loregraph_api.client.api import Api
+from loregraph_api.failure import Failure
 from loregraph_api.mcp import wording
 from loregraph_api.mcp.access import Right
 from loregraph_api.mcp.naming import Cast, handle

@@ -8,7 +8,7 @@ from typing import Any
 
 import httpx
 
-from loregraph_api.cli.outcome import Failure
+from loregraph_api.failure import Failure
 
 _PAGE = 1000
 _ID = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")

@@ -1,7 +1,8 @@
-"""How a command reaches the API: at a URL, through the folder's server, or in this process."""
+"""Where the API is: at a URL, through the folder's server, or in this process."""
 
+import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,10 +10,9 @@ from pathlib import Path
 import httpx
 
 from loregraph_api.access.origins import is_loopback
-from loregraph_api.cli.announcement import server_of
-from loregraph_api.cli.client import Api
-from loregraph_api.cli.outcome import Failure
-from loregraph_api.cli.output import note
+from loregraph_api.client.announcement import server_of
+from loregraph_api.client.api import Api
+from loregraph_api.failure import Failure
 
 # An import takes as long as it takes.
 _PATIENCE = httpx.Timeout(None, connect=10)
@@ -25,6 +25,10 @@ class Target:
     data: Path | None = None
     url: str | None = None
     token: str | None = None
+    patience: float = math.inf
+    """How many seconds to wait for a folder that another program has open."""
+    tell: Callable[[str], None] | None = None
+    """Told once that there is a wait."""
 
     @contextmanager
     def connect(self) -> Iterator[Api]:
@@ -41,7 +45,7 @@ class Target:
             yield api.world(name_or_id)
 
     def _through_folder(self) -> httpx.Client:
-        waiting = False
+        tell, deadline = self.tell, time.monotonic() + self.patience
         while True:
             if self.data and (server := server_of(self.data)):
                 served = _over_network(server.url, direct=True)
@@ -49,15 +53,17 @@ class Target:
                 return served
             if http := _in_process(self.data):
                 return http
-            if not waiting:
-                waiting = True
-                note(f"Waiting for another program to finish with {self.data}. Ctrl-C gives up.")
+            if time.monotonic() > deadline:
+                raise Failure("Another program is using the data folder. Try again later.")
+            if tell:
+                tell(f"Waiting for another program to finish with {self.data}. Ctrl-C gives up.")
+                tell = None
             time.sleep(0.25)
 
 
 def _in_process(folder: Path | None) -> httpx.Client | None:
     from loregraph.store.embedded import FolderInUse
-    from loregraph_api.cli.in_process import InProcess
+    from loregraph_api.client.in_process import InProcess
 
     try:
         return httpx.Client(base_url="http://127.0.0.1", transport=InProcess(folder))

@@ -1,0 +1,1 @@
+"""Calling the HTTP API, wherever it runs. The command line and MCP both go through it."""
