@@ -56,6 +56,7 @@ def _fill(figures: Figures, folder: Path, size: int) -> None:
         if size != TENTH:
             figures.note("audit, for each claim", size, reads.audit(realm))
             realm.import_tales()
+            figures.note("building the search index, for each claim", size, reads.indexing(realm))
 
 
 def _measure(figures: Figures, server: Server, size: int) -> None:

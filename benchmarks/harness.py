@@ -27,7 +27,12 @@ class Timing:
         return self.seconds / self.health
 
     def __str__(self) -> str:
-        return f"{self.trips:.{2 if self.trips < 2 else 1}f} ({self.seconds * 1000:.3g} ms)"
+        time = f"{self.seconds:.3g} s" if self.seconds >= 1 else f"{self.seconds * 1000:.3g} ms"
+        return f"{number(self.trips)} ({time})"
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
 class Client:

@@ -80,6 +80,13 @@ def audit(realm: Realm) -> Timing:
     return Timing(realm.client.elapsed / realm.claims, health)
 
 
+def indexing(realm: Realm) -> Timing:
+    """The time for each claim, which the first retrieval after an import waits for."""
+    health = realm.client.health()
+    assert realm.post("/retrieve", {"query": "gate"})["total_results"]
+    return Timing(realm.client.elapsed / realm.claims, health)
+
+
 def pages(realm: Realm) -> Measures:
     """Every kind of page, for an ordinary entity and for the hub."""
     hub = realm.post("/entities/search?query=Hub")["results"][0]["id"]

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
-from benchmarks.harness import Timing
+from benchmarks.harness import Timing, number
 
 SMALL, TENTH, LARGE, HUGE = 1000, 10_000, 100_000, 1_000_000
 
@@ -56,9 +56,7 @@ class Figures:
 
 
 def _cell(figure: Timing | float | None) -> str:
-    if isinstance(figure, int | float):
-        return f"{figure:,.0f}" if figure >= 100 else f"{figure:.3g}"
-    return str(figure or "")
+    return number(figure) if isinstance(figure, int | float) else str(figure or "")
 
 
 def _growth(name: str, small: int = SMALL, large: int = LARGE) -> Measure:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Set
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import chain
 
@@ -124,17 +125,22 @@ def _validate(
 def _select(
     suspects: list[Suspect], entities: Mapping[str, Entity], view: View
 ) -> Iterator[tuple[str, Finding]]:
-    done = 0
+    def run(some: list[Suspect]) -> list[tuple[str, Finding]]:
+        name, focus = some[0].shape, {iri(suspect.focus) for suspect in some}
+        return [(name, f) for f in shapes()[name].select(_stage(some, entities, view), focus)]
+
+    scenes = []
     for name, group in _by_shape(suspects).items():
         size = len(group) if name == "acyclic" else _SCENE_SIZE
-        for start in range(0, len(group), size):
-            some = group[start : start + size]
-            focus = {iri(suspect.focus) for suspect in some}
-            for finding in shapes()[name].select(_stage(some, entities, view), focus):
-                yield name, finding
-            done += len(some)
-            if len(suspects) > _SCENE_SIZE:
-                view.report("Checking the rules", done, len(suspects))
+        scenes += [group[start : start + size] for start in range(0, len(group), size)]
+    if len(suspects) <= _SCENE_SIZE:
+        yield from chain.from_iterable(map(run, scenes))
+        return
+    # Oxigraph works on one scene while Python writes the next.
+    with ThreadPoolExecutor(max_workers=2) as pool:
+        for done, findings in enumerate(pool.map(run, scenes), 1):
+            view.report("Checking the rules", done, len(scenes))
+            yield from findings
 
 
 def _confirmed(

@@ -26,7 +26,7 @@ __all__ = ["EmbeddedStore", "FolderInUse"]
 # From here on Oxigraph's bulk loader is faster than one transaction, and needs less memory.
 BULK_TRIPLES = 50_000
 # The loader holds all that it is given in memory, and keeps one core busy.
-_TRIPLES_PER_LOAD = 250_000
+_TRIPLES_PER_LOAD = 100_000
 _SECONDS_TO_SYNC = 0.25
 # After a crash, opening reads again what was written since the last flush. This bounds that.
 _CHARACTERS_PER_FLUSH = 16_000_000
