@@ -62,7 +62,8 @@ def _fill(figures: Figures, folder: Path, size: int) -> None:
 def _measure(figures: Figures, server: Server, size: int) -> None:
     realm = Realm(server.client, "Benchmark", size)
     figures.note("start-up, s", size, server.start_up)
-    measures = [reads.lists(realm), writes(realm), reads.retrievals(realm), reads.sparql(realm)]
+    parts = (reads.firsts, reads.lists, writes, reads.retrievals, reads.sparql)
+    measures = [part(realm) for part in parts]
     if size <= LARGE:
         measures.append(reads.pages(realm))
     for name, timing in chain(*measures):
@@ -92,8 +93,7 @@ def _with_embeddings(figures: Figures, folder: Path) -> None:
         realm = Realm(server.client, "Benchmark", LARGE)
         reads.await_embeddings(realm)
         for name, timing in reads.retrievals(realm, "hybrid retrieval"):
-            if not name.startswith("first"):
-                figures.note(name, LARGE, timing)
+            figures.note(name, LARGE, timing)
 
 
 if __name__ == "__main__":

@@ -89,12 +89,12 @@ class Server:
 
     @property
     def megabytes(self) -> float:
-        return self.process.memory_info().rss / 2**20
+        return self.process.memory_info().rss / 1e6
 
     @property
     def disk_megabytes(self) -> float:
         files = [f for part in ("store", "cache/search") for f in (self.folder / part).rglob("*")]
-        return sum(file.stat().st_size for file in files if file.is_file()) / 2**20
+        return sum(file.stat().st_size for file in files if file.is_file()) / 1e6
 
 
 @contextmanager

@@ -12,9 +12,19 @@ from benchmarks.writes import Measures, claim
 from loregraph.retrieval.question import Policy
 
 
+def firsts(realm: Realm) -> Measures:
+    """The requests that load what a server keeps in memory."""
+
+    def once(body: Any) -> Timing:
+        return realm.client.time(lambda _: realm.post("/retrieve", body), 1, 0)
+
+    yield "first page after start-up", realm.client.time(lambda _: realm.get("/claims"), 1, 0)
+    yield "first retrieval after start-up", once({"query": "gate"})
+    yield "first retrieval as a character", once({"query": "gate", "as_entity_id": realm.person(0)})
+
+
 def lists(realm: Realm) -> Measures:
     rng, client = random.Random(0), realm.client
-    yield "first page after start-up", client.time(lambda _: realm.get("/claims"), 1, 0)
 
     def page(_: int) -> None:
         assert len(realm.get("/claims", skip=rng.randrange(realm.claims - 100))) == 100
@@ -35,7 +45,6 @@ def retrievals(realm: Realm, label: str = "retrieval") -> Measures:
         realm.post("/claims", claim(speaker, "guarded", f"the {label} gate {turn}"))
         ask()
 
-    yield f"first {label} after start-up", client.time(lambda _: ask(), 1, 0)
     yield label, client.time(lambda _: ask())
     by_policy = [client.time(lambda _, p=p: ask(policy=p), 40) for p in get_args(Policy)]  # type: ignore[misc]
     yield f"{label}, slowest policy", max(by_policy, key=lambda timing: timing.trips)

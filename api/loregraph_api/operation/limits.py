@@ -2,8 +2,7 @@
 
 from loregraph.exchange.readers import MAX_BYTES
 from loregraph.rules.owl import MOST_BYTES
-
-MEGABYTE = 1_000_000
+from loregraph.store.sandbox.limits import MEGABYTE
 
 HEAD_BYTES = 1 * MEGABYTE
 SMALL_BYTES = 64_000

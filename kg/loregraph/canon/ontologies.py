@@ -2,18 +2,18 @@
 
 from collections.abc import Callable, Collection
 from itertools import pairwise
-from typing import NamedTuple
 
+from loregraph.canon.adoption import LEAD, adopt
 from loregraph.canon.checks import date_warnings
 from loregraph.canon.presenting import conflicts_as_read
-from loregraph.canon.rereading import misfits, reread
+from loregraph.canon.rereading import misfits
 from loregraph.canon.usage import Usage, types_in
 from loregraph.canon.writing import guard, writing
-from loregraph.errors import Invalid, NotFound, Refused, Stale
+from loregraph.errors import Invalid, NotFound, Stale
 from loregraph.ledger.change import Change
 from loregraph.ledger.kinds import decode
 from loregraph.ledger.ledger import Ledger
-from loregraph.lore.claim import MAX_PREDICATE, ClaimRecord, OnConflict
+from loregraph.lore.claim import MAX_PREDICATE, OnConflict
 from loregraph.lore.conflict import Clash, ConflictRecord, Contradiction, Violation
 from loregraph.lore.model import Page
 from loregraph.lore.ontology import Ontology
@@ -27,47 +27,10 @@ from loregraph.lore.predicate import (
 )
 from loregraph.lore.world import ONTOLOGY_ID, OntologyRecord
 from loregraph.rules import owl
-from loregraph.rules.own.plan import plan_of
-from loregraph.rules.own.upload import check_terms
 from loregraph.store.syntax import Syntax
 from loregraph.store.terms import thing
 
-_LEAD = "existing claims break these rules. "
-
 Versions = int | Collection[int] | None
-
-
-class Adoption(NamedTuple):
-    suspects: list[ClaimRecord]
-    """The claims to gate: `guard(change, on_conflict, lead, also=adoption.suspects)`."""
-    changes: list[str]
-    not_enforced: list[str]
-
-
-def adopt_ontology(change: Change, data: bytes) -> Adoption:
-    """Put an ontology file in force within a change, which the caller then gates."""
-    old = change.rulebook
-    adoption = _adopt(change, owl.load(data))
-    if unfit := misfits(change, adoption.suspects, old):
-        raise Contradiction(unfit, _LEAD)
-    return adoption
-
-
-def _adopt(change: Change, loaded: owl.Loaded) -> Adoption:
-    record = change.one(OntologyRecord, ONTOLOGY_ID)
-    changes = owl.differences(change.rulebook.ontology, loaded.ontology)
-    if change.rulebook.shapes:
-        try:
-            check_terms(plan_of(change.rulebook.shapes).graph, loaded.ontology)
-        except Invalid as error:
-            raise Refused(
-                f"This would switch off one of the world's own shapes. {error} "
-                "Remove that shape first, and send it again afterwards."
-            ) from None
-    suspects = reread(change, loaded.ontology) if changes else []
-    if changes or not owl.says_the_same(record.turtle, loaded):
-        change.put(record.but(turtle=loaded.turtle))
-    return Adoption(suspects, changes, list(loaded.not_enforced))
 
 
 class WorldOntology:
@@ -174,11 +137,11 @@ class WorldOntology:
         with writing(self._ledger, dry_run) as change:
             old, (version, turtle) = change.rulebook, self._current()
             _check_version(version, if_version)
-            adoption = _adopt(change, revise(turtle))
+            adoption = adopt(change, revise(turtle))
             unfit = misfits(change, adoption.suspects, old)
             if unfit and not dry_run:
-                raise Contradiction(unfit, _LEAD)
-            opened = guard(change, "stage" if dry_run else on_conflict, _LEAD, adoption.suspects)
+                raise Contradiction(unfit, LEAD)
+            opened = guard(change, "stage" if dry_run else on_conflict, LEAD, adoption.suspects)
         changed, conflicts = ONTOLOGY_ID in change.records, change.written(ConflictRecord)
         fresh = [c for c in conflicts if c.created_at == change.moment.time]
         outcome = OntologyChange(

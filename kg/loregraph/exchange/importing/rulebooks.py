@@ -2,7 +2,7 @@
 
 from pydantic import ValidationError
 
-from loregraph.canon import ontologies
+from loregraph.canon.adoption import adopt_ontology
 from loregraph.canon.calendars import adopt_calendar
 from loregraph.errors import Invalid
 from loregraph.exchange.importing.report import Tally, fault_in
@@ -17,7 +17,7 @@ def adopt_rulebook(change: Change, upload: Upload, tally: Tally) -> list[ClaimRe
     """Put them in force, and return the stored claims that must meet the gate again."""
     suspects = []
     if upload.ontology is not None:
-        adoption = ontologies.adopt_ontology(change, upload.ontology)
+        adoption = adopt_ontology(change, upload.ontology)
         suspects = adoption.suspects
         for axiom in adoption.not_enforced:
             tally.warn(None, f"The ontology is kept whole, but this is not enforced: {axiom}")

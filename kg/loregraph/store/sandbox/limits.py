@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 from loregraph.errors import Invalid
 
-MEGABYTE = 1024 * 1024
+MEGABYTE = 1_000_000
 
 
 @dataclass(frozen=True)
