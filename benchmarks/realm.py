@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 from benchmarks import lore
 from benchmarks.harness import Client, Server, Timing
 
-CLAIMS_PER_FILE = 100_000
+CLAIMS_PER_FILE, SNIPPETS_PER_FILE = 100_000, 1000
 
 
 class Realm:
@@ -57,8 +57,8 @@ class Realm:
         count = min(self.claims // 10, 10_000)
         mythic = max(1, count // 1000)
         self.post("/import?filename=myths.md&mode=MYTHIC", lore.tales(0, mythic, self.people))
-        for first in range(mythic, count, 100):
-            tales = lore.tales(first, min(100, count - first), self.people)
+        for first in range(mythic, count, SNIPPETS_PER_FILE):
+            tales = lore.tales(first, min(SNIPPETS_PER_FILE, count - first), self.people)
             self.post(f"/import?filename=annals-{first}.md&mode=STRICT", tales)
 
 

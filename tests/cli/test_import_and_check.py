@@ -24,10 +24,10 @@ def test_check_passes_a_clean_file_and_keeps_its_warnings_brief(cli, table):
 
 
 def test_check_against_a_world_stores_nothing(cli, table, demo):
-    before = cli("worlds", "--json").json()
+    before = cli("worlds", "--counts", "--json").json()
     ran = cli("check", "--world", "Lakelands", table("new.csv", "King Aldren,died_in,1050"))
     assert ran.code == 1 and "died in Year 1032" in ran.out
-    assert cli("worlds", "--json").json() == before
+    assert cli("worlds", "--counts", "--json").json() == before
 
 
 def test_a_chapter_is_checked_against_a_world(cli, demo):
@@ -72,7 +72,7 @@ def test_import_stages_repeats_nothing_and_prunes(cli, table):
     assert ran.code == 0 and "1 claim admitted, 1 claim staged" in ran.out
     assert "2 items unchanged" in cli("import", "w", "cast.csv").out
     cli("import", "W", table("cast.csv", CLASH[1]), "--prune")
-    (world,) = cli("worlds", "--json").json()
+    (world,) = cli("worlds", "--counts", "--json").json()
     assert (world["claims"], world["conflicts"]) == (1, 0)
 
 
@@ -91,7 +91,7 @@ def test_a_failed_or_dry_import_leaves_no_new_world_and_keeps_an_old_one(cli, ta
     assert cli("worlds", "--json").json() == []
     cli("import", "Old", "a.csv")
     cli("import", "Old", "broken.ged")
-    assert [world["claims"] for world in cli("worlds", "--json").json()] == [1]
+    assert [world["claims"] for world in cli("worlds", "--counts", "--json").json()] == [1]
 
 
 def test_an_interrupted_import_leaves_no_world(cli, start, table, data, eventually):
@@ -108,7 +108,7 @@ def test_an_interrupted_import_leaves_no_world(cli, start, table, data, eventual
 def test_an_export_imports_as_the_same_world_and_replaces_no_file_unasked(cli, demo):
     assert cli("export", "Lakelands", "all.trig").code == 0
     assert cli("import", "Copy", "all.trig").code == 0
-    original, copy = cli("worlds", "--json").json()
+    original, copy = cli("worlds", "--counts", "--json").json()
     assert all(original[kind] == copy[kind] for kind in ("entities", "claims", "conflicts"))
 
     Path("mine.csv").write_text("my own words")

@@ -5,6 +5,7 @@ from base64 import b64encode
 from uuid import uuid4
 
 import pytest
+from click.testing import CliRunner
 from fastapi.testclient import TestClient
 
 import loregraph
@@ -12,6 +13,7 @@ from loregraph.errors import Invalid, Refused, Unavailable
 from loregraph.ledger.graphs import CATALOGUE
 from loregraph.store.remote.layout import CONTROL, FORMAT, delete, insert
 from loregraph.store.terms import literal
+from loregraph_api.cli import loregraph as commands
 from loregraph_api.http.app import create_app
 from remote.proxy import drop_after, drop_before, forward
 
@@ -134,6 +136,14 @@ def test_two_processes_share_a_store_but_not_a_world(open_library, engine, tmp_p
     second.close()
     again = open_library(engine, tmp_path / "first").world(world.id)
     assert again.sparql.query("ASK { ?e a lg:Entity }") is True
+
+
+def test_listing_the_worlds_takes_no_lease(open_library, engine, tmp_path, monkeypatch):
+    held = open_library(engine).create_world(uuid4().hex)
+    for name, url in engine.items():
+        monkeypatch.setenv(f"LOREGRAPH_{name.upper()}", url)
+    listed = CliRunner().invoke(commands, ["worlds", "--data", str(tmp_path / "other")])
+    assert held.id in listed.output
 
 
 def test_one_folder_keeps_each_stores_caches_apart(open_library, engine, proxy, tmp_path):

@@ -71,6 +71,35 @@ def test_a_new_value_replaces_its_claim_and_meets_the_gate(visit, world, entry, 
     assert world.conflicts.page().total == 0
 
 
+@pytest.mark.parametrize(("answer", "kept"), [("reject_new", "1009"), ("correction", "1070")])
+def test_canon_keeps_the_old_value_while_the_new_one_waits(visit, world, entry, say, answer, kept):
+    wren = entry("Wren")
+    source = {"label": "Annals", "file": "a.csv", "place": "row 2"}
+    born, _ = say(wren, "born_in", "1009", source=source), say(wren, "died_in", "1060")
+    refused = visit(world, f"/claims/{born.id}").press("Save", object="1070")
+    refused.press("Send it to the inbox")
+    assert texts(world) == ["Wren was born in 1009", "Wren died in 1060"]
+    (waiting,) = world.claims.page(ClaimFilter(state="staged"))
+    assert str(waiting.source) == "Annals"
+    for _ in range(2):
+        visit(world, "/conflicts").press("Settle it", resolution=answer)
+        if not world.conflicts.page().total:
+            break
+    assert [text for text in texts(world) if "born" in text] == [f"Wren was born in {kept}"]
+
+
+def test_a_relation_is_known_by_the_pages_own_words(visit, world, entry, say):
+    say(entry("Tam"), "birthplace", "Ravenmoor")
+    form = visit(world, "/claims/new")
+    refused = form.press("Add the claim", subject="Tam", predicate="was born at", object="Karsk")
+    assert refused.texts(".problem .said") == ["Tam was born at Ravenmoor"]
+    notices = [
+        refused.press("Check again and save", predicate="hatched at", object=place).text(".notice")
+        for place in ("Karsk", "Eelmarket")
+    ]
+    assert ["has no rules yet" in notice for notice in notices] == [True, False]
+
+
 def test_a_deleted_claim_comes_back(visit, world, entry, say):
     claim = say(entry("Wren"), "born_in", "1009")
     article = visit(world, f"/claims/{claim.id}").press("Delete")
@@ -109,10 +138,17 @@ def test_each_resolution_and_its_undoing(visit, world, entry, say, answer, canon
 
 def test_a_refused_resolution_keeps_its_note(visit, world, entry, say):
     tam = entry("Tam")
-    say(tam, "born_in", "1021"), say(tam, "born_in", "1030")
+    say(tam, "has_trait", "dependent"), say(tam, "has_trait", "independent")
     page = visit(world, "/conflicts").press("Settle it", resolution="growth", resolution_note="Hm")
-    assert "cannot change. Choose another answer." in page.text(".problem")
+    assert "needs the story date" in page.text(".problem")
     assert (page.value("resolution"), page.value("resolution_note")) == ("growth", "Hm")
+
+
+def test_growth_is_not_offered_for_what_cannot_change(visit, world, entry, say):
+    tam = entry("Tam")
+    say(tam, "born_in", "1021"), say(tam, "born_in", "1030")
+    (barred,) = visit(world, "/conflicts").texts("input[disabled] + span")
+    assert barred == "Things changed. Not here: time cannot mend this."
 
 
 def test_the_inbox_quotes_the_sentence_behind_each_side(visit, lakelands):

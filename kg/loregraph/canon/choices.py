@@ -7,7 +7,7 @@ from loregraph.errors import Invalid, Refused
 from loregraph.ledger.change import Change
 from loregraph.ledger.view import View
 from loregraph.lore.claim import ClaimRecord
-from loregraph.lore.conflict import Choice, ConflictRecord, SupersededEntry
+from loregraph.lore.conflict import Choice, Clash, ConflictRecord, SupersededEntry
 from loregraph.lore.document import Snippet
 from loregraph.lore.names import text_key
 from loregraph.lore.sentences import sentence
@@ -31,8 +31,8 @@ def complete(view: View, conflict: ConflictRecord, choice: Choice) -> Choice:
     new = view.one(ClaimRecord, conflict.claim_id)
     if new.state not in ("active", "staged"):
         raise Refused(f"The new claim is already {new.state}. Close this conflict as reject_new.")
-    if choice.resolution == "growth":
-        _check_time_can_mend(view, conflict)
+    if choice.resolution == "growth" and (reason := why_not_growth(view, conflict)):
+        raise Refused(f"{reason} Resolve it as correction, context, exception or reject_new.")
     old = _giving_way(view, conflict, choice)
     choice = choice.but(existing_claim_id=old.id)
     if choice.resolution == "growth":
@@ -138,13 +138,14 @@ def _giving_way(view: View, conflict: ConflictRecord, choice: Choice) -> ClaimRe
     return view.one(ClaimRecord, chosen)
 
 
-def _check_time_can_mend(view: View, conflict: ConflictRecord) -> None:
-    others = "Resolve it as correction, context, exception or reject_new."
+def why_not_growth(view: View, conflict: Clash) -> str | None:
+    """Why no date could mend a conflict, if none could."""
     if conflict.rule in _BEYOND_TIME:
-        raise Refused(f"Growth cannot mend a breach of the rule {conflict.rule}. {others}")
+        return f"Growth cannot mend a breach of the rule {conflict.rule}."
     for claim in view.get(ClaimRecord, conflict.claim_ids).values():
         if view.rulebook.is_timeless(claim.predicate):
-            raise Refused(f"“{claim.predicate}” is timeless, so it cannot change. {others}")
+            return f"“{claim.predicate}” is timeless, so it cannot change."
+    return None
 
 
 def _turning_point(view: View, new: ClaimRecord, at: str | None) -> str:

@@ -116,6 +116,20 @@ class Claims:
             warnings = admit(change, claim, on_conflict) if claim != old else []
         return _as_written(change, claim, warnings)
 
+    def replace(
+        self, id: str, draft: ClaimDraft, *, on_conflict: OnConflict = "reject"
+    ) -> WrittenClaim:
+        """Delete a claim and add another, in one write. Canon never gives way to a staged claim."""
+        with writing(self._ledger) as change:
+            old, trial = change.one(ClaimRecord, id), change.branch()
+            trial.put(old.but(state="deleted"))
+            warnings = self._add(trial, draft, on_conflict, None)
+            if old.state == "active" and trial.written(ConflictRecord):
+                warnings = self._add(change, draft, on_conflict, None)
+            else:
+                change.keep(trial)
+        return claims_as_written(change, warnings, change.written(ConflictRecord))[0]
+
     def delete(self, id: str) -> None:
         """Take a claim out of the world. It stays in history, and can be restored."""
         with writing(self._ledger) as change:

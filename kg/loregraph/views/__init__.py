@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 
+from loregraph.canon.choices import why_not_growth
 from loregraph.ledger.ledger import Ledger
 from loregraph.lore.claim import ClaimRecord
+from loregraph.lore.conflict import Clash
 from loregraph.lore.document import DocumentRecord
 from loregraph.lore.entity import Entity
 from loregraph.lore.model import Page, Record
@@ -34,6 +36,9 @@ class Views:
     def citations(self, claim_ids: Iterable[str]) -> dict[str, Citation]:
         """Those of the claims that exist or once did."""
         return cite(self._ledger, self._ledger.get(ClaimRecord, claim_ids).values())
+
+    def is_beyond_growth(self, conflict: Clash) -> bool:
+        return why_not_growth(self._ledger, conflict) is not None
 
     def documents(self, title: str | None, skip: int, limit: int) -> Page[DocumentRecord]:
         """Documents without their texts: all, or those with some words in their title."""

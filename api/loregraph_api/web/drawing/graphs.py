@@ -49,7 +49,7 @@ class Graph:
         name, room = name or entity.canonical_name, self.node_width - 18
         x, y = column * (self.node_width + self.gap), row * _ROW
         title = f"{name}, {note}" if note else name
-        node = Node(x, y, entity, _cut(name, room / 6.8), _cut(note, room / 5.8), title, kind)
+        node = Node(x, y, entity, _cut(name, room / 7.5), _cut(note, room / 5.8), title, kind)
         self.nodes.append(node)
         return node
 

@@ -4,9 +4,10 @@ from typing import Any
 
 from fastapi import Response
 
-from loregraph import ClaimDraft, ClaimPatch, Contradiction, Invalid, Source, World
+from loregraph import ClaimDraft, ClaimPatch, Invalid, Source, World
 from loregraph.lore.claim import ClaimRecord, WrittenClaim
 from loregraph.lore.model import Page
+from loregraph.lore.names import predicate_key
 from loregraph.views.citing import Citation
 from loregraph_api.web import names
 from loregraph_api.web.notices import Notice
@@ -51,14 +52,15 @@ def save_claim(visit: Inside, claim_id: str) -> Response:
     world = visit.world
     with visit.attempt():
         (cited,) = world.views.citations([world.claims.get(claim_id).id]).values()
-        before, details = _as_typed(world, cited), _details(visit, cited.claim.source)
+        old, before = cited.claim, _as_typed(world, cited)
         if all(visit.form.get(name, before[name]) == before[name] for name in _STATEMENT):
-            saved = world.claims.update(
-                claim_id, ClaimPatch(**details), on_conflict=visit.on_conflict
-            )
+            patch = ClaimPatch(**_details(visit, old.source))
+            saved = world.claims.update(old.id, patch, on_conflict=visit.on_conflict)
         else:
-            draft = ClaimDraft(**_statement(visit), **details, snippet_id=cited.claim.snippet_id)
-            saved = _replace(visit, cited.claim.id, draft)
+            # The old file and row do not say this. The passage stays, for it may be a secret's.
+            fields = _statement(visit) | _details(visit, None)
+            draft = ClaimDraft(**fields, snippet_id=old.snippet_id)
+            saved = world.claims.replace(old.id, draft, on_conflict=visit.on_conflict)
         return _saved(visit, saved, "Saved")
     return claim(visit, claim_id)
 
@@ -74,23 +76,6 @@ def delete_claim(visit: Inside, claim_id: str) -> Response:
 @router.post("/claims/{claim_id}/restore")
 def restore_claim(visit: Inside, claim_id: str) -> Response:
     return _saved(visit, visit.world.claims.restore(claim_id, on_conflict="stage"), "Restored")
-
-
-def _replace(visit: Inside, old_id: str, draft: ClaimDraft) -> WrittenClaim:
-    """A claim's statement cannot change, so a new claim takes its place.
-
-    The new one is stored first: if the second write never comes, both are still there.
-    """
-    claims = visit.world.claims
-    try:
-        claims.add(draft, dry_run=True)
-    except Contradiction as error:
-        others = [v for v in error.violations if old_id not in v.conflicting_claim_ids]
-        if others and visit.on_conflict == "reject":
-            raise Contradiction(others) from None
-    new = claims.add(draft, on_conflict="stage")
-    claims.delete(old_id)
-    return claims.update(new.id, ClaimPatch())
 
 
 def _form(visit: Inside, filled: dict[str, Any], **more: Any) -> Response:
@@ -114,7 +99,8 @@ def _as_typed(world: World, cited: Citation) -> dict[str, Any]:
 
 
 def _statement(visit: Inside) -> dict[str, Any]:
-    world, predicate, value = visit.world, visit.typed("predicate") or "", visit.typed("object")
+    world, value = visit.world, visit.typed("object")
+    predicate = _relation(world, visit.typed("predicate") or "")
     takes = world.views.ontology.predicate(predicate).takes
     entity = names.find(world, value) if takes in ("entity", "anything") else None
     return {
@@ -122,6 +108,16 @@ def _statement(visit: Inside) -> dict[str, Any]:
         "predicate": predicate,
         **({"object_entity_id": entity.id} if entity else {"object_text": value}),
     }
+
+
+def _relation(world: World, typed: str) -> str:
+    """A relation may be typed as the pages write it: “was born at” for `birthplace`."""
+    ontology, key = world.views.ontology, predicate_key(typed)
+    if not key or ontology.predicate(typed).name in ontology.predicates:
+        return typed
+    declared = ontology.predicates.values()
+    meant = [p.name for p in declared if key in map(predicate_key, (p.label, p.reads))]
+    return meant[0] if len(meant) == 1 else typed
 
 
 def _details(visit: Inside, source: Source | None) -> dict[str, Any]:
@@ -142,10 +138,13 @@ def _saved(visit: Inside, saved: WrittenClaim, verb: str) -> Response:
         text = "Kept out of canon until you decide. You can do that now, or leave it here."
         return visit.done(f"/conflicts/{conflicts[0].id}", text)
     warnings = [warning.contradiction_reason for warning in saved.warnings]
-    if saved.object_text and not saved.object_entity_id:
-        takes = visit.world.views.ontology.predicate(saved.predicate).takes
-        if takes == "entity":
-            warnings.append(f"“{saved.object_text}” has no entry, so it is kept as plain words.")
+    ontology = visit.world.views.ontology
+    relation = ontology.predicate(saved.predicate)
+    is_free_form = relation.name not in ontology.predicates and saved.state == "active"
+    if is_free_form and visit.world.ontology.predicate(relation.name).claim_count == 1:
+        warnings.append(f"“{saved.predicate}” is a new relation, and has no rules yet.")
+    if relation.takes == "entity" and saved.object_text and not saved.object_entity_id:
+        warnings.append(f"“{saved.object_text}” has no entry, so it is kept as plain words.")
     return visit.done(_home(saved), Notice(f"{verb} “{saved.text}”.", warnings))
 
 

@@ -1,5 +1,7 @@
 """The conflict inbox."""
 
+from typing import Any
+
 from fastapi import Response
 
 from loregraph import Choice, Conflict, ConflictFilter, Invalid
@@ -39,7 +41,7 @@ def resolve(visit: Inside, conflict_id: str) -> Response:
         settled = visit.world.conflicts.resolve(conflict_id, choice)
         waits = ["It takes effect once this claim’s other conflicts are settled."]
         notice = Notice(
-            f"Settled “{settled.new_hint}”: {RESOLUTIONS[resolution][0].lower()}.",
+            f"Settled “{settled.new_hint}”. {RESOLUTIONS[resolution][0]}.",
             waits if settled.pending else [],
             undo=f"/conflicts/{settled.id}/reopen",
         )
@@ -68,6 +70,6 @@ def _inbox(visit: Inside, shown: Conflict | None) -> Response:
     ids = [shown.claim_id, *shown.conflicting_claim_ids[:_MOST_SIDES]] if shown else []
     cited = visit.world.views.citations(ids)
     sides = [cited[id] for id in ids]
-    return visit.show(
-        "inbox.html", conflicts=page, shown=shown, sides=sides, status=status, limit=_LIMIT
-    )
+    timeless = bool(shown and visit.world.views.is_beyond_growth(shown))
+    listing: dict[str, Any] = {"conflicts": page, "status": status, "limit": _LIMIT}
+    return visit.show("inbox.html", shown=shown, sides=sides, timeless=timeless, **listing)
