@@ -95,6 +95,7 @@ def check_lists(story, records):
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.long
 def test_the_ledger_stays_true_to_itself(library, world, seed):
     story, past = Story(library, world, seed), []
     stored = triples(library, world.id)

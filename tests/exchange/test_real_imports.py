@@ -15,6 +15,7 @@ MISTAKES = [{"I2948"}, {"I2948", "I2947"}, {"I1474", "I1476"}, {"I2865", "I1484"
 
 
 @pytest.mark.parametrize(("name", "people"), [("royal92-claims.csv", 3009), ("royal92.ged", 3010)])
+@pytest.mark.long
 def test_royal92_has_five_mistakes(desk, real_data, name, people):
     report = desk.load(*pack([real_data / name]))
     keys = {entity.id: entity.key for entity in desk.entities() if entity.key}
@@ -28,6 +29,7 @@ def test_royal92_has_five_mistakes(desk, real_data, name, people):
     assert desk.world.audit().conforms
 
 
+@pytest.mark.long
 def test_thellade_accounts_for_every_note_and_finds_two_impossible_dates(desk, real_data):
     vault = real_data / "thellade-vault.zip"
     report = desk.load(*pack([vault], calendar=json.dumps(CALENDAR).encode()))

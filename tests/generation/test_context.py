@@ -156,6 +156,7 @@ def test_a_bad_request_is_a_422(api, body):
     assert api.post("/context", json={"query": WHERE} | body).status_code == 422
 
 
+@pytest.mark.long
 def test_a_real_vault_gives_a_clean_prompt_that_holds_the_answer(real_data, world):
     vault = real_data / "thellade-vault.zip"
     world.files.import_file(vault.read_bytes(), vault.name)

@@ -110,6 +110,7 @@ def responses(author, seed, twisted):
 
 
 @pytest.mark.parametrize("seed", range(1, 7))
+@pytest.mark.long
 def test_secrets_and_truth_leave_no_trace(library, author_of, seed):
     plain, twisted = (
         responses(author_of(library.create_world(f"Twin {seed} {each}")), seed, each)

@@ -142,6 +142,7 @@ def play(library, stage, rng, predicates, writes):
     return verdicts, stage.world.audit()
 
 
+@pytest.mark.long
 def test_the_gate_the_audit_and_an_independent_engine_agree(library, new_stage, validator):
     fired = set()
     for seed, predicates in enumerate([*THEMES * 2, ["owns"]]):

@@ -42,6 +42,7 @@ def test_the_gate_gives_one_verdict_in_every_order(stage, new_stage, case):
 
 
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.long
 def test_the_audit_gives_the_same_verdict(library, stage, case):
     if "ontology" in case:
         stage.declare(case["ontology"])

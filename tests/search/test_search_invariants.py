@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from loregraph.retrieval.search import Entry, Filter, Roll, SearchIndex, lexicon
+from loregraph.retrieval.search import Entry, Filter, Roll, SearchIndex, lexicon, table
 
 WORDS = ["king", "lake", "drum", "crown", "wolf", "ship", "salt", "tower"]
 
@@ -76,6 +76,7 @@ def check_against_a_world_without_the_hidden(seed, steps, embedder=None):
 @pytest.mark.parametrize("seed", range(8))
 def test_hidden_removed_and_unsaved_entries_move_no_score(seed, monkeypatch):
     monkeypatch.setattr(lexicon, "SCAN_LIMIT", 0)
+    monkeypatch.setattr(table, "_COMMON_LABEL", 1 + 10 * (seed % 4))
     check_against_a_world_without_the_hidden(seed, steps=25)
 
 

@@ -20,6 +20,7 @@ Scores = NDArray[np.float64]
 
 _REMEMBERED_SETS, _REMEMBERED_SCANS = 64, 4
 _WORTH_KEEPING = 32
+_COMMON_LABEL = 1000
 
 
 class Texts(NamedTuple):
@@ -46,11 +47,13 @@ class Table:
         self._alive = array("b")
         self._starts, self._ends, self._orders = array("q"), array("q"), array("q")
         self._lengths = array("q"), array("q")
+        self._total_lengths = [0, 0]
         self._codes: tuple[list[bytes], list[bytes]] = [], []
         self._id_sets: dict[frozenset[str], tuple[Rows, int]] = {}
         self._rolls: WeakKeyDictionary[Roll, tuple[Mask, int]] = WeakKeyDictionary()
         self._scans: dict[tuple[bytes, bool], Texts] = {}
         self._labelled: dict[str, array[int]] = defaultdict(lambda: array("q"))
+        self._label_masks: dict[str, tuple[Mask, int]] = {}
         self._about: dict[str, array[int]] = defaultdict(lambda: array("q"))
 
     def add(self, record: Record) -> int:
@@ -64,6 +67,7 @@ class Table:
         for private, codes in enumerate(record.codes):
             self._codes[private].append(codes)
             self._lengths[private].append(len(codes) // 4)
+            self._total_lengths[private] += len(codes) // 4
         for label in record.labels:
             self._labelled[label].append(row)
         for entity in record.about:
@@ -84,9 +88,9 @@ class Table:
         """For each row, whether it passes the filter's labels and day."""
         mask = np.array(self._alive, dtype=np.bool_)
         for group in [*([label] for label in where.required), *where.any_of]:
-            mask &= self._listed(self._labelled, group)
+            mask &= self._with_any(group)
         if where.excluded:
-            mask &= ~self._listed(self._labelled, where.excluded)
+            mask &= ~self._with_any(where.excluded)
         if where.day is not None:
             day = within_days(where.day)
             mask &= (np.asarray(self._starts) <= day) & (day < np.asarray(self._ends))
@@ -107,7 +111,10 @@ class Table:
         return orders if ranked else orders % SEQUENCES
 
     def total_length(self, mask: Mask, private: bool) -> int:
-        return int(np.einsum("i,i->", np.asarray(self._lengths[private]), mask))
+        lengths = np.asarray(self._lengths[private])
+        if 2 * np.count_nonzero(mask) < len(mask):
+            return int(lengths[np.flatnonzero(mask)].sum())
+        return self._total_lengths[private] - int(lengths[np.flatnonzero(~mask)].sum())
 
     def texts(self, rows: Rows, private: bool) -> Texts:
         joined = b"".join(map(self._codes[private].__getitem__, rows.tolist()))
@@ -177,6 +184,25 @@ class Table:
         if len(self._id_sets) > _REMEMBERED_SETS:
             del self._id_sets[next(iter(self._id_sets))]
         return rows
+
+    def _with_any(self, labels: Collection[str]) -> Mask:
+        common = {label for label in labels if len(self._labelled.get(label, ())) >= _COMMON_LABEL}
+        mask = self._listed(self._labelled, set(labels) - common)
+        for label in common:
+            mask |= self._label_mask(label)
+        return mask
+
+    def _label_mask(self, label: str) -> Mask:
+        """The rows that have a label. One seen lately is only topped up."""
+        rows = self._labelled[label]
+        mask, marked = self._label_masks.pop(label, (np.zeros(0, dtype=np.bool_), 0))
+        if added := len(self._alive) - len(mask):
+            mask = np.concatenate([mask, np.zeros(added, dtype=np.bool_)])
+            mask[np.asarray(rows[marked:])] = True
+        self._label_masks[label] = mask, len(rows)
+        if len(self._label_masks) > _REMEMBERED_SETS:
+            del self._label_masks[next(iter(self._label_masks))]
+        return mask
 
     def _listed(self, lists: Mapping[str, "array[int]"], keys: Iterable[str]) -> Mask:
         mask = np.zeros(len(self._alive), dtype=np.bool_)
