@@ -38,9 +38,9 @@ def test_an_endless_result_is_refused_not_cut_short(new_bench, form):
 @pytest.mark.parametrize("query", ["SELECT * { ?s ?p ?o }", "ASK {}"])
 def test_the_result_limit_is_exact(bench, new_bench, query, media_type):
     size = len(bench.run(query, media_type).body)
-    assert len(new_bench(result_mb=size / 2**20).run(query, media_type).body) == size
+    assert len(new_bench(result_mb=size / 1e6).run(query, media_type).body) == size
     with pytest.raises(BadQuery, match="larger than the limit"):
-        new_bench(result_mb=(size - 1) / 2**20).run(query, media_type)
+        new_bench(result_mb=(size - 1) / 1e6).run(query, media_type)
 
 
 @pytest.mark.parametrize("opening, closing", ["{}", "()"])

@@ -40,7 +40,7 @@ def evaluate(
         named_graphs=list(named_graphs),
         table_type=TABLE_TYPES.get(table_type),
         graph_type=GRAPH_TYPES.get(graph_type),
-        capacity=int(limits.result_mb * MEGABYTE),
+        capacity=round(limits.result_mb * MEGABYTE),
     )
     match reply.status:
         case "table":
