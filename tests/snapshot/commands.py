@@ -24,7 +24,7 @@ def parameters(context):
         if isinstance(each, click.Argument):
             position += 1
             yield f"{position}.{each.name.upper()}", part
-        elif each.name != "help":
+        else:
             yield from ((flag, part) for flag in [*each.opts, *each.secondary_opts])
             if each.envvar:
                 yield f"${each.envvar}", Part()

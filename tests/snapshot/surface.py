@@ -12,5 +12,5 @@ from .schemas import http, mcp
 
 def present_surface():
     with loregraph.open(settings=loregraph.Settings(embeddings="off")) as library:
-        root = click.Context(cli.loregraph, info_name="loregraph")
+        root = click.Context(cli.loregraph, info_name="loregraph", **cli.loregraph.context_settings)
         return http(library) | mcp() | commands(root) | settings() | python_names(library)
