@@ -5,6 +5,7 @@ from base64 import b64encode
 from uuid import uuid4
 
 import pytest
+from benchmarks import engines
 from click.testing import CliRunner
 from fastapi.testclient import TestClient
 
@@ -144,6 +145,24 @@ def test_listing_the_worlds_takes_no_lease(open_library, engine, tmp_path, monke
         monkeypatch.setenv(f"LOREGRAPH_{name.upper()}", url)
     listed = CliRunner().invoke(commands, ["worlds", "--data", str(tmp_path / "other")])
     assert held.id in listed.output
+
+
+def test_a_loop_is_found_before_the_engine_has_statistics(engine, open_library, request):
+    with engines.running(request.node.callspec.params["engine"]) as new_store:
+        library = open_library(new_store)
+        world = library.create_world("First")
+        inn, town, realm = (
+            world.entities.add(loregraph.EntityDraft(type="Place", canonical_name=name)).id
+            for name in ("Inn", "Town", "Realm")
+        )
+        links = [(inn, "located_in", town), (realm, "contains", town), (realm, "located_in", inn)]
+        drafts = [
+            loregraph.ClaimDraft(subject_entity_id=a, predicate=predicate, object_entity_id=b)
+            for a, predicate, b in links
+        ]
+        states = [world.claims.add(draft, on_conflict="stage").state for draft in drafts]
+        library.close()
+    assert states == ["active", "active", "staged"]
 
 
 def test_one_folder_keeps_each_stores_caches_apart(open_library, engine, proxy, tmp_path):
