@@ -11,7 +11,7 @@ _LONE_VALUE = re.compile(r"VALUES (\?\w+) \{ (\S+) \}")
 _KEPT_IF_EXISTS = re.compile(r"(VALUES (\?\w+) \{[^{}]*\})\s*FILTER EXISTS (?=\{)")
 _FLAGGED = re.compile(r"FILTER EXISTS \{ (GRAPH \S+ \{ \?\w+ \S+ true \}) \}")
 _WALK = re.compile(r"\{ (<[^>]*> \S+)\* (\?\w+) \}")
-_LINK_AFTER_WALK = re.compile(r"(\* (\?\w+) \}) (\2 \S+ \?\w+)")
+_LINK_AFTER_WALK = re.compile(r"(\* (\?\w+) \}) (\2 \S+) (\?\w+)")
 _SELECTED_TEST = re.compile(r"\((EXISTS \{.*?\}) AS (\?\w+)\)")
 _SUMMARY = re.compile(r"\b(?:COUNT|SUM|MIN|MAX|AVG|SAMPLE|GROUP_CONCAT|LIMIT|ORDER BY)\b")
 
@@ -44,9 +44,11 @@ def _mended(query: str) -> str:
     if "FILTER" in query:
         # A lone value is turned into one more filter, on which its compiler can trip.
         query = _LONE_VALUE.sub(lambda m: f"VALUES ({m[1]} ?_{m.start()}) {{ ({m[2]} 1) }}", query)
-    # With few statistics it starts from the link that follows a walk, and loses rows. This fixes
-    # the order, at the price of a row with no value for each end of the walk.
-    query = _LINK_AFTER_WALK.sub(r"\1 OPTIONAL { \3 }", query)
+    # With few statistics it starts from the link that follows a walk, and loses rows. An outer
+    # join fixes the order.
+    query = _LINK_AFTER_WALK.sub(
+        r"\1 OPTIONAL { \3 \4 } FILTER (COALESCE(STR(\4), '') != '')", query
+    )
     # Joined to another pattern, a walk takes only one step. Alone, it tries every route.
     walk = r"\1 \2 OPTION (TRANSITIVE, t_distinct, t_min(0))"
     query = _WALK.sub(rf"{{ SELECT \2 {{ {walk} }} GROUP BY \2 }}", query)
