@@ -60,7 +60,7 @@ def running(engine: str) -> Iterator[dict[str, str]]:
         return
     server = program(engine)
     if server is None:
-        raise FileNotFoundError(f"{_PROGRAMS[engine]} is not installed: see docs/remote.md.")
+        raise FileNotFoundError(f"{_PROGRAMS[engine]} is not installed: see docs/contributing.md.")
     start = _oxigraph if engine == "oxigraph" else _virtuoso
     with (
         tempfile.TemporaryDirectory(prefix=f"loregraph-{engine}-") as folder,

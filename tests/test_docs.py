@@ -30,7 +30,7 @@ SHELL = """set -ae -o pipefail
 {code}
 {{ export -p; declare -f; }} > "$STATE"
 """
-REFERENCE = runpy.run_path(str(ROOT / "docs" / "reference.py"))
+REFERENCE = runpy.run_path(str(ROOT / "docs" / "generate_reference.py"))
 
 
 def examples(page):
@@ -103,7 +103,7 @@ def test_the_examples_run(page, demo_folder, tmp_path, monkeypatch, needs):
 def test_every_route_command_setting_and_recipe_is_documented(page):
     text = page.read_text(encoding="utf-8")
     assert REFERENCE["GENERATED"].search(text)
-    assert text == REFERENCE["regenerated"](page), "run `python docs/reference.py`"
+    assert text == REFERENCE["regenerated"](page), "run `python docs/generate_reference.py`"
 
 
 def prose_of(page):

@@ -138,7 +138,7 @@ def test_round_trips(calendar, day):
 
 
 def test_the_manuals_calendars_read_the_dates_under_them():
-    page = (Path(__file__).parents[2] / "docs" / "calendars.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/guides/calendars.md").read_text(encoding="utf-8")
     examples = re.findall(r"```json\n(.*?)```\n\nThis reads (.*?)\n\n", page, re.DOTALL)
     assert len(examples) == page.count("```json") > 0
     for source, sentence in examples:

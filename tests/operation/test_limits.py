@@ -1,4 +1,4 @@
-"""Each row of docs/limits.md, tried with its own number, on a server with capped memory."""
+"""Each row of docs/reference/limits.md, tried with its number, on a server with capped memory."""
 
 import http.client
 import json
@@ -27,7 +27,7 @@ class Row(NamedTuple):
 
 
 def table():
-    page = (Path(__file__).parents[2] / "docs" / "limits.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference/limits.md").read_text(encoding="utf-8")
     rows = re.findall(r"^\| (.+?) \| ([\d,]*).*? \| (\d{3}) \|", page, re.MULTILINE)
     return {what: Row(int(n.replace(",", "") or 0), int(status)) for what, n, status in rows}
 

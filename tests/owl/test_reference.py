@@ -17,18 +17,18 @@ def page(name):
 
 
 def test_the_vocabulary_page_is_up_to_date():
-    generated = runpy.run_path(str(ROOT / "docs" / "vocabulary.py"))["page"]()
-    assert page("vocabulary.md") == generated, "run: python docs/vocabulary.py"
+    generated = runpy.run_path(str(ROOT / "docs" / "generate_vocabulary.py"))["page"]()
+    assert page("reference/vocabulary.md") == generated, "run: python docs/generate_vocabulary.py"
 
 
 @pytest.mark.parametrize("file", sorted((ROOT / "ontology").glob("*.ttl")), ids=lambda f: f.name)
 def test_the_vocabulary_page_has_every_term(file):
-    graph, text = Graph().parse(file), page("vocabulary.md")
+    graph, text = Graph().parse(file), page("reference/vocabulary.md")
     terms = [graph.qname(term) for term in graph.subjects(RDFS.label) if "#" in term]
     assert terms and [term for term in terms if f"\n| `{term}` |" not in text] == []
 
 
 def test_the_guide_names_every_annotation_and_field():
     annotations = [rule.replace(LG, "lg:") for rule in (*SWITCHES, *LINKS) if rule.startswith(LG)]
-    text = page("protege.md")
+    text = page("guides/protege.md")
     assert [n for n in (*annotations, *PredicateRules.model_fields) if f"`{n}`" not in text] == []

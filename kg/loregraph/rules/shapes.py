@@ -35,7 +35,9 @@ class BrokenShape(Exception):
     """A file in `shapes/` has a shape that could never run."""
 
     def __init__(self, shape: Node, fault: str) -> None:
-        super().__init__(f"The shape {_local(shape)} could never run: {fault}. See docs/rules.md.")
+        super().__init__(
+            f"The shape {_local(shape)} could never run: {fault}. See docs/contributing.md."
+        )
 
 
 class Party(NamedTuple):

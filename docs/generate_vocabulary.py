@@ -1,4 +1,4 @@
-"""Writes vocabulary.md from the files in ontology/. Run it after changing either."""
+"""Writes reference/vocabulary.md from the files in ontology/. Run it after changing either."""
 
 import re
 from collections.abc import Iterator
@@ -9,14 +9,14 @@ from rdflib import OWL, RDF, SKOS, Graph, Node, URIRef
 from loregraph.lore.ontology import Class, Ontology, Predicate
 from loregraph.rules.owl import read_ontology
 
-PAGE = Path(__file__).with_suffix(".md")
-ONTOLOGY = PAGE.parents[1] / "ontology"
+PAGE = Path(__file__).parent / "reference" / "vocabulary.md"
+ONTOLOGY = PAGE.parents[2] / "ontology"
 
 INTRODUCTION = """# Vocabulary
 
 The terms that a new world starts with, then the terms of the data model. To change a world's own,
-see [Editing rules in Protégé](protege.md). `python docs/vocabulary.py` writes this page from
-`ontology/`.
+see [Editing rules in Protégé](../guides/protege.md). `python docs/generate_vocabulary.py` writes
+this page from `ontology/`.
 
 | prefix | namespace | holds |
 | --- | --- | --- |

@@ -1,4 +1,4 @@
-"""Rewrites the generated parts of the manual: `python docs/reference.py`."""
+"""Rewrites the generated parts of the manual: `python docs/generate_reference.py`."""
 
 import re
 from collections import defaultdict
@@ -15,7 +15,7 @@ from loregraph_api.cli.settings import flag
 from loregraph_api.cookbook import recipes
 from loregraph_api.http.app import create_app
 
-PAGES = [Path(__file__).with_name(name) for name in ("cli.md", "http.md", "sparql.md")]
+PAGES = [Path(__file__).parent / "reference" / name for name in ("cli.md", "http.md", "sparql.md")]
 GENERATED = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 COMMON = {"data", "url", "token", "as_json", "help"}
 
@@ -99,7 +99,7 @@ def settings() -> Iterator[str]:
 def cookbook() -> Iterator[str]:
     for recipe in recipes():
         yield f"### {recipe.question}"
-        yield f"[{recipe.file}](../examples/queries/{recipe.file}). {recipe.remark}".strip()
+        yield f"[{recipe.file}](../../examples/queries/{recipe.file}). {recipe.remark}".strip()
         code = [line for line in recipe.query.splitlines() if not line.startswith("#")]
         yield "\n".join(["```sparql", *code, "```"])
 
