@@ -13,8 +13,8 @@ from loregraph.ledger.projection import project
 from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.rulebook import Rulebook
 from loregraph.lore.statements import statements
+from loregraph.rules.data_graph import data_graph
 from loregraph.rules.owl import read_ontology, starter
-from loregraph.rules.scene import scene
 from loregraph.rules.shapes import shapes_graph
 from loregraph.store.terms import ntriples
 
@@ -47,7 +47,7 @@ def baselines(claims: int = 1000) -> tuple[float, float]:
 
     whole = ox.Store()
     every = [s for record in records for s in statements(record, rulebook)]
-    whole.load(scene(every, entities, rulebook), ox.RdfFormat.N_TRIPLES)
+    whole.load(data_graph(every, entities, rulebook), ox.RdfFormat.N_TRIPLES)
     start = time.perf_counter()
     conforms, _, report = pyshacl.validate(whole, shacl_graph=shapes_graph(), allow_warnings=True)
     assert conforms, report

@@ -193,10 +193,10 @@ def _open_store(folder: Path, settings: Settings) -> tuple[Store, Path]:
             raise
         return embedded, folder / "cache"
     # Imported here, so that the embedded store's start-up does not pay for an HTTP client.
-    from loregraph.store.remote.endpoint import Endpoint
+    from loregraph.store.remote.endpoint import SparqlEndpoint
     from loregraph.store.remote.store import RemoteStore
 
-    endpoint = Endpoint(settings.store, settings.store_update, settings.store_seconds)
+    endpoint = SparqlEndpoint(settings.store, settings.store_update, settings.store_seconds)
     caches = folder / "cache" / "stores"
     store = RemoteStore(endpoint, caches, settings.query_limits, settings.store_lease_seconds)
     return store, store.cache

@@ -11,15 +11,15 @@ from loregraph.store.sandbox import (
     GRAPH_TYPES,
     READ_ONLY,
     TABLE_TYPES,
-    Answer,
     Extra,
     NotAcceptable,
+    SerialisedResult,
 )
 from loregraph.store.terms import PREFIXES, literal
 
-__all__ = ["MEDIA_TYPES", "READ_ONLY", "Answer", "NotAcceptable", "Row", "Sparql"]
+__all__ = ["MEDIA_TYPES", "READ_ONLY", "NotAcceptable", "Row", "SerialisedResult", "Sparql"]
 
-Run = Callable[[str, Sequence[str], Sequence[str], Sequence[str], Extra | None], Answer]
+Run = Callable[[str, Sequence[str], Sequence[str], Sequence[str], Extra | None], SerialisedResult]
 Expand = Callable[[str], tuple[str, Extra | None]]
 """Gives the query to run in a query's place, and the triples that it must also see."""
 Value = str | int | float | bool
@@ -94,7 +94,7 @@ class Sparql:
         accept: Sequence[str] = MEDIA_TYPES,
         default_graphs: Sequence[str] = (),
         named_graphs: Sequence[str] = (),
-    ) -> Answer:
+    ) -> SerialisedResult:
         """The serialised result, in the first of the accepted media types that suits the query.
 
         Naming any graph replaces the whole dataset, as in the SPARQL Protocol. Every graph but
@@ -113,7 +113,7 @@ class Sparql:
                 self._run(text, [], [], accept, None)
             raise
 
-    def description(self, endpoint: str, accept: Sequence[str] = MEDIA_TYPES) -> Answer:
+    def description(self, endpoint: str, accept: Sequence[str] = MEDIA_TYPES) -> SerialisedResult:
         """The SPARQL service description of the endpoint at this URL; Turtle if nothing suits."""
         url = quote(endpoint, safe=":/[]%")
         query = _DESCRIPTION.format(endpoint=literal(url), graph=literal(self.graph))

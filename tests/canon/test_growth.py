@@ -6,7 +6,7 @@ import pytest
 
 from loregraph import Calendar, Choice, ClaimDraft, Contradiction, EntityDraft, WorldPatch
 from loregraph.lore.predicate import PredicatePatch
-from loregraph.rules import crowds, judge, neighbourhood
+from loregraph.rules import judge, neighbourhood, pair_search
 from loregraph.rules.owl import starter
 
 SINGLE = PredicatePatch(single_valued=True)
@@ -34,7 +34,7 @@ def work(monkeypatch):
         monkeypatch.setattr(owner, name, counted)
 
     count(neighbourhood.Neighbourhood, "statements_of", "read", lambda _, found: len(found))
-    count(crowds.Summary, "meets", "compared", lambda *_: 1)
+    count(pair_search.Bounds, "meets", "compared", lambda *_: 1)
     count(judge, "scene", "shown", lambda arguments, _: len(arguments[0]))
 
     def during(act):

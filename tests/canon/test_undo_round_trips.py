@@ -33,7 +33,7 @@ from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.conflict import ConflictRecord
 from loregraph.lore.document import DocumentRecord, Mention, Snippet
 from loregraph.lore.entity import Entity
-from loregraph.lore.imported import ImportedFile
+from loregraph.lore.files import ImportedFile
 from loregraph.lore.world import ShapesRecord
 from loregraph.store.terms import LG, PREFIXES, THING
 

@@ -2,8 +2,7 @@
 
 from contextlib import contextmanager
 
-from loregraph.store.database import Database
-from loregraph.store.embedded import EmbeddedStore
+from loregraph.store.embedded import Database, EmbeddedStore
 from loregraph.store.remote.store import RemoteStore
 
 

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from loregraph.lore.calendar import Calendar
-from loregraph.lore.dates import NotADate, StoryDate, read_date
+from loregraph.lore.calendar import Calendar, read_date
+from loregraph.lore.dates import NotADate, StoryDate
 
 MONTHS = [{"name": "Thaw", "days": 10}, {"name": "Frost", "days": 20}]
 AGES = [

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from loregraph.lore.calendar import Calendar
-from loregraph.lore.dates import DAWN, DOOM, NotADate, StoryDate, read_date
+from loregraph.lore.calendar import Calendar, read_date
+from loregraph.lore.dates import DAWN, DOOM, NotADate, StoryDate
 
 EARTH = Calendar()
 MONTHS = "Dawnmarch Blossomveil Sunreach Emberwake Harvestshade Frostfall Nightveil Stardrift"

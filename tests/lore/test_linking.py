@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from loregraph.lore.folding import fold
 from loregraph.lore.linking import Link, Linker
+from loregraph.lore.names import fold
 
 
 def found(names, text):

@@ -8,13 +8,13 @@ from rdflib import Graph
 
 from loregraph.errors import Invalid
 from loregraph.lore.ontology import (
+    ChainStep,
     Class,
     Condition,
     Definition,
     Ontology,
     Predicate,
     QualifiedLimit,
-    Step,
 )
 from loregraph.rules.owl import differences, load, read_ontology, starter
 
@@ -184,7 +184,7 @@ def test_every_field_has_words_for_its_change(part, kind):
     special = {"opposites": {("a", "b")}, "limits": {(None, 2)}, "takes": "date"}
     special |= {
         "qualified_limits": {QualifiedLimit(None, 0, "A")},
-        "chains": {(Step("a"), Step("b", inverse=True))},
+        "chains": {(ChainStep("a"), ChainStep("b", inverse=True))},
         "definitions": {Definition(frozenset(), frozenset([Condition("a")]))},
         "usual_limits": {("a", 1)},
     }

@@ -1,8 +1,7 @@
 import pytest
 
 from loregraph.errors import Invalid, TooLarge
-from loregraph.lore.calendar import Calendar
-from loregraph.lore.dates import read_date
+from loregraph.lore.calendar import Calendar, read_date
 from readers.reading import Read
 
 

@@ -6,7 +6,7 @@ from benchmarks.engines import REMOTE
 
 import loregraph
 from loregraph.store.embedded import EmbeddedStore
-from loregraph.store.remote.endpoint import Endpoint
+from loregraph.store.remote.endpoint import SparqlEndpoint
 from loregraph.store.remote.store import RemoteStore
 from loregraph.store.sandbox import QueryLimits
 from loregraph.store.terms import thing
@@ -31,7 +31,7 @@ def open_store(tmp_path, proxy):
     with ExitStack() as stack:
 
         def open_one(settings, seconds=60, lease=1.5):
-            endpoint = Endpoint(settings["store"], settings.get("store_update"), seconds)
+            endpoint = SparqlEndpoint(settings["store"], settings.get("store_update"), seconds)
             store = RemoteStore(endpoint, tmp_path / uuid4().hex, QueryLimits(), lease)
             stack.callback(store.close)
             return store

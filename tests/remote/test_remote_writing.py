@@ -166,7 +166,7 @@ def test_a_journal_that_was_never_completed_is_discarded(open_store, proxy, grap
 
 
 def test_a_large_graph_is_replaced_in_steps(store, graph, monkeypatch):
-    monkeypatch.setattr("loregraph.store.remote.steps._DROPPED_AT_ONCE", 40)
+    monkeypatch.setattr("loregraph.store.remote.journal._DROPPED_AT_ONCE", 40)
     store.write(graph, saying(graph, "old", 100))
     store.write(graph, [Edit(graph, drop=True), *saying(graph, "new", 2)])
     assert said(store, graph) == {"new": 2}

@@ -4,7 +4,7 @@ import pytest
 
 import loregraph
 from loregraph import ClaimDraft, EntityPatch, ExportOptions, Source
-from loregraph.lore.inflections import NameFinder, readings
+from loregraph.lore.linking import NameFinder, readings
 
 CIRCLE = "The Ashen Circle"
 

@@ -13,11 +13,11 @@ from rdflib import RDF, SH
 from loregraph import Calendar, Contradiction, WorldPatch
 from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.model import new_id
-from loregraph.lore.rule_names import RuleName
 from loregraph.lore.rulebook import Rulebook
 from loregraph.lore.statements import statements
+from loregraph.lore.world import RuleName
+from loregraph.rules.data_graph import data_graph, iri
 from loregraph.rules.owl import read_ontology, starter
-from loregraph.rules.scene import iri, scene
 from loregraph.rules.shapes import shapes, shapes_graph
 
 DECLARED = """
@@ -106,7 +106,7 @@ def found_by_shifty(validator, names, claims, entities):
     """Each (rule, claim ids) that the other engine finds, with no keys and no neighbourhood."""
     every = {iri(s): s for claim in claims for s in statements(claim, RULEBOOK)}
     _, report, _ = validator.validate(
-        scene(every.values(), entities, RULEBOOK).encode(), infer=False, on_unsupported="error"
+        data_graph(every.values(), entities, RULEBOOK).encode(), infer=False, on_unsupported="error"
     )
     found = set()
     for result in report.subjects(RDF.type, SH.ValidationResult):

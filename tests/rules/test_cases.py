@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from loregraph import Contradiction, WorldPatch
-from loregraph.lore.rule_names import RuleName
+from loregraph.lore.world import RuleName
 from loregraph.rules.shapes import shapes
 
 FILES = [p for p in sorted((Path(__file__).parent / "cases").glob("*.yaml")) if p.stem != "cast"]

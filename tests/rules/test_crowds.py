@@ -7,8 +7,8 @@ from typing import get_args
 import pytest
 
 from loregraph import Choice, LoreError, WorldPatch
-from loregraph.lore.rule_names import RuleName
-from loregraph.rules import crowds, judge
+from loregraph.lore.world import RuleName
+from loregraph.rules import judge, pair_search
 
 DECLARED = """
 lore:wields a owl:ObjectProperty, owl:InverseFunctionalProperty .
@@ -63,9 +63,13 @@ def test_no_clash_is_lost_in_a_crowd(library, stage, monkeypatch, theme, seed):
         return found.violations, found.warnings
 
     # With the limits this low, a dozen claims are a crowd.
-    for module, name in [(judge, "_MOST_SEEN"), (judge, "_MOST_COUNTED"), (crowds, "_MOST_PAIRS")]:
+    for module, name in [
+        (judge, "_MOST_SEEN"),
+        (judge, "_MOST_COUNTED"),
+        (pair_search, "_MOST_PAIRS"),
+    ]:
         monkeypatch.setattr(module, name, 1)
-    monkeypatch.setattr(crowds, "_WORTH_AN_INDEX", 2)
+    monkeypatch.setattr(pair_search, "_WORTH_AN_INDEX", 2)
     library.update_world(world.id, WorldPatch(disabled_rules=get_args(RuleName)))
     size = 9 if theme == "maximum" else 14
     world.claims.add_all([stage.draft(random_line(rng, theme)) for _ in range(size)])

@@ -10,8 +10,8 @@ from loregraph import Contradiction
 from loregraph.assets import asset
 from loregraph.lore.rulebook import Rulebook
 from loregraph.lore.statements import statements
+from loregraph.rules.data_graph import data_graph
 from loregraph.rules.owl import read_ontology, starter
-from loregraph.rules.scene import scene
 from loregraph.rules.shapes import BrokenShape, load_shapes, shapes
 
 # Neither predicate has a stored key for its subject or its object.
@@ -97,7 +97,7 @@ def test_the_files_as_they_are_written_are_standard_shacl(stage):
     def results(claims):
         rulebook = Rulebook(read_ontology(starter()))
         said = [s for claim in claims for s in statements(claim, rulebook)]
-        data = Graph().parse(data=scene(said, entities, rulebook), format="nt")
+        data = Graph().parse(data=data_graph(said, entities, rulebook), format="nt")
         return list(validate(data, shacl_graph=written, advanced=True)[1].objects(None, SH.result))
 
     assert results(claims) == []

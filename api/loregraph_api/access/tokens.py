@@ -107,7 +107,7 @@ class Tokens:
     def _editing(self) -> Iterator[dict[str, Token]]:
         from filelock import FileLock
 
-        from loregraph.store.disk import whole_file
+        from loregraph.store.folder import whole_file
 
         self._path.parent.mkdir(parents=True, exist_ok=True)
         # Unlocked, one command's write could bring back the token that another had just revoked.

@@ -10,7 +10,7 @@ from loregraph.generation.requests import (
     Verdict,
     VerifyRequest,
 )
-from loregraph.lore.mismatch import Mismatch
+from loregraph.lore.analysis import Mismatch
 from loregraph_api.http.wiring import OpenWorld, Paged, listed, world_router
 
 router = world_router("Generators")

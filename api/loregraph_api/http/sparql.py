@@ -10,7 +10,7 @@ from anyio import to_thread
 from fastapi import HTTPException, Request, Response
 
 from loregraph.errors import BadQuery
-from loregraph.sparql import MEDIA_TYPES, READ_ONLY, Answer, NotAcceptable, Sparql
+from loregraph.sparql import MEDIA_TYPES, READ_ONLY, NotAcceptable, SerialisedResult, Sparql
 from loregraph_api.http.negotiation import acceptable
 from loregraph_api.http.wiring import OpenWorld, world_router
 from loregraph_api.operation.bodies import RawBody
@@ -96,7 +96,7 @@ async def query_by_post(world: OpenWorld, request: Request, body: RawBody) -> Re
     return await _respond(request, _asking(world.sparql, parameters))
 
 
-def _asking(sparql: Sparql, parameters: Parameters) -> Callable[[list[str]], Answer]:
+def _asking(sparql: Sparql, parameters: Parameters) -> Callable[[list[str]], SerialisedResult]:
     if "update" in parameters:
         raise BadQuery(READ_ONLY)
     queries = parameters.get("query", [])
@@ -110,7 +110,7 @@ def _asking(sparql: Sparql, parameters: Parameters) -> Callable[[list[str]], Ans
     )
 
 
-async def _respond(request: Request, ask: Callable[[list[str]], Answer]) -> Response:
+async def _respond(request: Request, ask: Callable[[list[str]], SerialisedResult]) -> Response:
     accept = acceptable(",".join(request.headers.getlist("accept")), MEDIA_TYPES)
     try:
         answer = await to_thread.run_sync(ask, accept)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from loregraph.generation.quoting import plain, quoted
-from loregraph.lore.folding import fold
 from loregraph.lore.model import UUID_PATTERN
+from loregraph.lore.names import fold
 from loregraph_api.client.api import Api, same_name
 from loregraph_api.client.words import short
 from loregraph_api.failure import Failure

@@ -2,7 +2,7 @@
 
 from loregraph.exchange.readers import MAX_BYTES
 from loregraph.rules.owl import MOST_BYTES
-from loregraph.store.sandbox.limits import MEGABYTE
+from loregraph.store.sandbox.worker import MEGABYTE
 
 HEAD_BYTES = 1 * MEGABYTE
 SMALL_BYTES = 64_000

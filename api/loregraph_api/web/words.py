@@ -4,7 +4,7 @@ import re
 
 from pydantic import ValidationError
 
-from loregraph.lore import rule_names
+from loregraph.lore.world import RULES as BUILT_IN_RULES
 
 TRUTHS = {
     "CANON_TRUE": ("Canon", "true in the world"),
@@ -19,7 +19,7 @@ STATES = {
     "rejected": "Turned down",
     "deleted": "Deleted",
 }
-RULES: dict[str, tuple[str, str]] = dict(rule_names.RULES)
+RULES: dict[str, tuple[str, str]] = dict(BUILT_IN_RULES)
 RESOLUTIONS = {
     "growth": ("Things changed", "Both are true: first one, then the other."),
     "correction": ("The new one is right", "The old one was a mistake, and goes into history."),

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from loregraph.errors import Invalid, Unavailable
-from loregraph.store.disk import whole_file
+from loregraph.store.folder import whole_file
 
 _START = b'{"loregraph_backup":'
 _WORLD = re.compile(rb'\{"world":"([0-9a-f-]{36})"\}\n')

@@ -19,8 +19,8 @@ from loregraph.errors import Invalid, NotFound
 from loregraph.lore.model import Value
 from loregraph.settings import Settings
 from loregraph.store import folder as data_folder
-from loregraph.store.disk import sync
 from loregraph.store.embedded import EmbeddedStore
+from loregraph.store.folder import sync
 from loregraph.store.interface import Store
 
 

@@ -11,8 +11,7 @@ from loregraph.lore.conflict import Contradiction
 from loregraph.lore.ontology import Ontology
 from loregraph.lore.world import ONTOLOGY_ID, OntologyRecord
 from loregraph.rules import owl
-from loregraph.rules.own.plan import plan_of
-from loregraph.rules.own.upload import check_terms
+from loregraph.rules.custom_shapes.loading import check_terms, plan_of
 
 LEAD = "existing claims break these rules. "
 

@@ -15,9 +15,9 @@ from loregraph.ledger.change import Change
 from loregraph.ledger.ledger import Ledger
 from loregraph.ledger.view import View
 from loregraph.lore.belief import Belief
-from loregraph.lore.calendar import Calendar
+from loregraph.lore.calendar import Calendar, read_date
 from loregraph.lore.claim import ClaimRecord, OnConflict
-from loregraph.lore.dates import DAWN, DOOM, NotADate, read_date
+from loregraph.lore.dates import DAWN, DOOM, NotADate
 from loregraph.lore.model import Id, Value
 from loregraph.lore.predicate import Consequences
 from loregraph.lore.rulebook import Rulebook
@@ -271,15 +271,15 @@ def _meaning(calendar: Calendar, text: str) -> str | None:
         date = read_date(text, calendar)
     except NotADate:
         return None
-    reckoning = calendar.reader.almanac.reckoning
+    counter = calendar.reader.parser.counter
 
     def begins_year(day: int) -> bool:
-        return day == reckoning.new_year(reckoning.year_of(day))
+        return day == counter.new_year(counter.year_of(day))
 
     def point(day: int) -> str:
-        year = reckoning.year_of(day)
-        words = f"the year {reckoning.written(year)}"
-        return words if in_years else f"day {day - reckoning.new_year(year) + 1} of {words}"
+        year = counter.year_of(day)
+        words = f"the year {counter.written(year)}"
+        return words if in_years else f"day {day - counter.new_year(year) + 1} of {words}"
 
     first, last = date.first, date.last
     in_years = (first == DAWN or begins_year(first)) and (last == DOOM or begins_year(last + 1))

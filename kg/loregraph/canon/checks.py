@@ -3,9 +3,10 @@
 from loregraph.errors import Invalid, NotFound, Refused
 from loregraph.ledger.ledger import Ledger
 from loregraph.ledger.view import View, missing
+from loregraph.lore.calendar import read_date
 from loregraph.lore.claim import MENTIONED, ClaimDraft, ClaimRecord
 from loregraph.lore.conflict import Violation
-from loregraph.lore.dates import NotADate, read_date
+from loregraph.lore.dates import NotADate
 from loregraph.lore.document import DocumentRecord, Snippet
 from loregraph.lore.model import Record, short_id
 from loregraph.lore.names import text_key

@@ -29,8 +29,8 @@ from loregraph.lore.world import (
     WorldDraft,
     WorldInfo,
 )
+from loregraph.rules.custom_shapes.loading import with_shapes
 from loregraph.rules.owl import read_ontology, starter
-from loregraph.rules.own.plan import with_shapes
 from loregraph.store.interface import Edit, Store
 from loregraph.store.terms import LORE, RDF, id_of
 

@@ -9,7 +9,7 @@ from loregraph.lore.claim import MENTIONED, ClaimRecord
 from loregraph.lore.conflict import ConflictRecord
 from loregraph.lore.document import Chunking, DocumentRecord, Mention, Snippet
 from loregraph.lore.entity import Entity
-from loregraph.lore.succession import Succession
+from loregraph.lore.passages import SnippetTracker
 from loregraph.store.terms import LG, PROV
 
 
@@ -34,13 +34,13 @@ def index(change: Change, document: DocumentRecord, text: str, chunking: Chunkin
             snippet = change.create(Snippet, document_id=document.id, text=text[start:end], **place)
         snippets.append(snippet)
     if left := [snippet for same in spare.values() for snippet in same]:
-        succession = Succession(left, snippets)
+        succession = SnippetTracker(left, snippets)
         for snippet in left:
             _hand_over(change, snippet, succession)
     return snippets
 
 
-def _hand_over(change: Change, old: Snippet, succession: Succession) -> None:
+def _hand_over(change: Change, old: Snippet, succession: SnippetTracker) -> None:
     """Move what hangs on an old snippet to the new ones, and keep it only as evidence."""
     claims = change.referring(ClaimRecord, PROV.wasDerivedFrom, [old.id])
     echoed = list(change.get(ClaimRecord, old.echoes).values())

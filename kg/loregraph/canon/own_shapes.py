@@ -10,8 +10,7 @@ from loregraph.ledger.view import View
 from loregraph.lore.claim import OnConflict
 from loregraph.lore.predicate import Consequences
 from loregraph.lore.world import SHAPES_ID, ShapesRecord
-from loregraph.rules.own.plan import ANY_PREDICATE
-from loregraph.rules.own.upload import load_shapes
+from loregraph.rules.custom_shapes.loading import ANY_PREDICATE, load_shapes
 
 _MOST_NAMED = 50
 

@@ -14,10 +14,9 @@ from loregraph.ledger.view import View, missing
 from loregraph.lore.claim import READ_IN, ClaimDraft, ClaimRecord, Source
 from loregraph.lore.document import DocumentRecord, Snippet
 from loregraph.lore.entity import MOST_NAMES, Entity, EntityDraft
-from loregraph.lore.folding import fold
 from loregraph.lore.linking import Linker
 from loregraph.lore.model import Page, new_id
-from loregraph.lore.names import text_key
+from loregraph.lore.names import fold, text_key
 from loregraph.lore.proposal import (
     MOST_EVIDENCE,
     Decided,

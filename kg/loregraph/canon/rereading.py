@@ -21,8 +21,8 @@ from loregraph.lore.ontology import Ontology
 from loregraph.lore.rulebook import Rulebook
 from loregraph.lore.sentences import qualifiers, sentence, with_asides
 from loregraph.lore.statements import date_of
-from loregraph.rules.owl.reach import Reach
-from loregraph.rules.own.plan import ANY_PREDICATE, with_shapes
+from loregraph.rules.custom_shapes.loading import ANY_PREDICATE, with_shapes
+from loregraph.rules.owl.changes import ChangeImpact
 from loregraph.store.terms import LG, LORE, RDF
 
 MISFITS = ("timeless", "yes_or_no")
@@ -36,7 +36,7 @@ def reread(change: Change, ontology: Ontology) -> list[ClaimRecord]:
     if ontology.classes != old.ontology.classes:
         ledger = _ledger_under(change)
         types = {name for graph in ledger.graphs for name in types_in(ledger, graph)}
-    reach = Reach(old, new, types)
+    reach = ChangeImpact(old, new, types)
     change.report("Reading claims", 0, 0)
     claims = with_deleted(change, ClaimRecord, RDF.predicate, [LORE[p] for p in reach.predicates])
     entities = with_deleted(change, Entity, RDF.type, [LORE[name] for name in reach.types])

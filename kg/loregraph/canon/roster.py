@@ -6,8 +6,8 @@ from typing import NamedTuple
 from loregraph.ledger.change import Change
 from loregraph.ledger.ledger import Ledger
 from loregraph.lore.entity import Entity
-from loregraph.lore.folding import fold
 from loregraph.lore.linking import Linker
+from loregraph.lore.names import fold
 
 
 class _Entry(NamedTuple):

@@ -13,8 +13,7 @@ from loregraph.ledger.ledger import Ledger
 from loregraph.lore.claim import OnConflict
 from loregraph.lore.conflict import Audit, Gap, Violation
 from loregraph.lore.predicate import Consequences
-from loregraph.lore.rule_names import RULES
-from loregraph.lore.world import WorldInfo, WorldPatch
+from loregraph.lore.world import RULES, WorldInfo, WorldPatch
 from loregraph.rules import gate
 
 

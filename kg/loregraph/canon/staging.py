@@ -12,13 +12,13 @@ from loregraph.ledger.view import View, oldest_first
 from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.conflict import ConflictRecord, Contradiction, Gap, Violation
 from loregraph.lore.ontology import Predicate
-from loregraph.lore.rule_names import RULES
 from loregraph.lore.rulebook import Rulebook
 from loregraph.lore.statements import Statement
+from loregraph.lore.world import RULES
 from loregraph.rules import gate
 from loregraph.rules.derivation import Axioms
 from loregraph.rules.judge import judge
-from loregraph.rules.owl.reach import bear_on_all
+from loregraph.rules.owl.changes import bear_on_all
 from loregraph.rules.shapes import shapes
 from loregraph.store.terms import LG, LORE, RDF, literal
 

@@ -29,7 +29,7 @@ from loregraph.lore.claim import ClaimRecord, OnConflict
 from loregraph.lore.conflict import SOURCE_CHANGED, ConflictRecord, Contradiction, Violation
 from loregraph.lore.document import DocumentRecord, Manuscript, Mention, Snippet
 from loregraph.lore.entity import Entity
-from loregraph.lore.imported import ImportedFile
+from loregraph.lore.files import ImportedFile
 from loregraph.lore.model import R, Record, new_id
 from loregraph.lore.proposal import ProposalRecord
 from loregraph.lore.world import CalendarRecord, OntologyRecord, ShapesRecord, WorldInfo

@@ -9,9 +9,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from loregraph.lore.chapter import Chapter
 from loregraph.lore.claim import Truth
 from loregraph.lore.document import Mode
+from loregraph.lore.files import Chapter
 
 COMMENTS, CONFIDENTIAL = ASIDES = ("#comments", "#confidential")
 """After a document's or an entity's key, the key of the secret document that goes with it."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from loregraph.generation import wording
 from loregraph.generation.briefing import Briefing, citation, citations_of
 from loregraph.generation.sides import Sides
-from loregraph.lore.mismatch import AnswerFinding
+from loregraph.lore.analysis import AnswerFinding
 from loregraph.lore.model import short_id
 from loregraph.lore.rulebook import Rulebook
 from loregraph.retrieval.caveats import conflict_marker

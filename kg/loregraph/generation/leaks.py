@@ -5,10 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from loregraph.ledger.view import View
-from loregraph.lore.analysis import Remark
+from loregraph.lore.analysis import AnswerFinding, Remark
 from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.linking import NAMED, Link, Linker
-from loregraph.lore.mismatch import AnswerFinding
 from loregraph.lore.prose import sentences
 from loregraph.lore.sentences import sentence
 from loregraph.retrieval.search.words import sentence_terms

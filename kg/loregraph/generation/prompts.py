@@ -16,7 +16,7 @@ from loregraph.generation.requests import (
 )
 from loregraph.generation.truthfulness import Noted, untruths
 from loregraph.ledger.ledger import Ledger
-from loregraph.lore.mismatch import Mismatch
+from loregraph.lore.analysis import Mismatch
 from loregraph.lore.model import Page
 from loregraph.reading.prose import Prose
 from loregraph.retrieval.retrieval import Retrieval

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field, StringConstraints
 
-from loregraph.lore.mismatch import AnswerFinding
+from loregraph.lore.analysis import AnswerFinding
 from loregraph.lore.model import Value
 from loregraph.retrieval.cards import Caveat
 from loregraph.retrieval.question import Question

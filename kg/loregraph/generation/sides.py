@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from loregraph.generation.briefing import citations_of
-from loregraph.lore.folding import fold
 from loregraph.lore.linking import Linker
+from loregraph.lore.names import fold
 from loregraph.lore.rulebook import Rulebook
 from loregraph.retrieval.cards import ClaimCard, Dispute, EntityCard
 from loregraph.retrieval.search.words import name_terms

@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from loregraph.generation.briefing import Briefing
-from loregraph.lore.analysis import Remark
+from loregraph.lore.analysis import AnswerFinding, Remark
 from loregraph.lore.claim import Claim
-from loregraph.lore.mismatch import AnswerFinding
 
 _MYTHS = ("CANON_FALSE", "IN_WORLD_TRUE")
 

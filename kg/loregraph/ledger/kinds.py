@@ -1,14 +1,13 @@
 """The kinds of record, and how one is written as the text that the ledger keeps."""
 
 from loregraph.lore.action import ActionRecord
-from loregraph.lore.analysis import Analysis, Dismissal
+from loregraph.lore.analysis import Analysis, Dismissal, Mismatch
 from loregraph.lore.belief import Belief
 from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.conflict import ConflictRecord
 from loregraph.lore.document import DocumentRecord, Manuscript, Mention, Snippet
 from loregraph.lore.entity import Entity
-from loregraph.lore.imported import ImportedFile
-from loregraph.lore.mismatch import Mismatch
+from loregraph.lore.files import ImportedFile
 from loregraph.lore.model import Record
 from loregraph.lore.proposal import ProposalRecord, ReadingMark
 from loregraph.lore.world import CalendarRecord, OntologyRecord, ShapesRecord, WorldInfo

@@ -5,13 +5,52 @@ from decimal import Decimal
 from functools import cached_property, lru_cache
 from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
-from loregraph.lore.almanac import Almanac, Words, words_of
-from loregraph.lore.dates import DateReader, NotADate, moment_key
-from loregraph.lore.eras import DateText, Era, Label, era_of, place_eras
+from loregraph.lore.dates import (
+    MAX_DATE_LENGTH,
+    DateError,
+    DateReader,
+    DayCounter,
+    NotADate,
+    PlacedEra,
+    PlainDateParser,
+    StoryDate,
+    Words,
+    moment_key,
+    words_of,
+)
 from loregraph.lore.model import Value
-from loregraph.lore.reckoning import Reckoning
+
+
+def _has_a_letter(name: str) -> str:
+    if not any(char.isalpha() for word in words_of(name) for char in word):
+        raise ValueError(f'"{name}" could not be told from a number: use a name with a word in it')
+    return name
+
+
+Label = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=100),
+    AfterValidator(_has_a_letter),
+]
+DateText = Annotated[str, StringConstraints(strip_whitespace=True, max_length=MAX_DATE_LENGTH)]
+
+
+class Era(Value):
+    name: Label
+    abbreviation: Label | None = None
+    aliases: Annotated[tuple[Label, ...], Field(max_length=10)] = ()
+    """Other ways to write it."""
+    starts: int | DateText | None = None
+    """Its year 1, as a plain year (591) or a year of an earlier era ("SA 3442")."""
+    counts_down: bool = False
+    """Whether its years run backward from year 1, as those BC do."""
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name in (self.name, self.abbreviation, *self.aliases) if name]
+
 
 MAX_ERAS = 500
 
@@ -96,28 +135,28 @@ class Calendar(Value):
 
     def in_years(self, day: int) -> Decimal:
         """A day as a count of years. Two anniversaries are a whole number apart."""
-        reckoning = self.reader.almanac.reckoning
-        year, month, day_of_month = reckoning.date_of(day)
-        part = month * reckoning.longest_month + day_of_month - 1
-        return year + Decimal(part * 10**9 // (len(self.months) * reckoning.longest_month)) / 10**9
+        counter = self.reader.parser.counter
+        year, month, day_of_month = counter.date_of(day)
+        part = month * counter.longest_month + day_of_month - 1
+        return year + Decimal(part * 10**9 // (len(self.months) * counter.longest_month)) / 10**9
 
     def year_of(self, day: int) -> int:
         """The plain signed year that a day falls in, as in `StoryDate.year`."""
-        reckoning = self.reader.almanac.reckoning
-        return reckoning.written(reckoning.year_of(day))
+        counter = self.reader.parser.counter
+        return counter.written(counter.year_of(day))
 
     def write(self, day: int) -> str:
         """A day as a date that reads back as that day."""
-        almanac = self.reader.almanac
-        year, month, day_of_month = almanac.reckoning.date_of(day)
-        date = f"{day_of_month} {almanac.months[month]}"
-        era = era_of(year, almanac.eras)
+        parser = self.reader.parser
+        year, month, day_of_month = parser.counter.date_of(day)
+        date = f"{day_of_month} {parser.months[month]}"
+        era = era_of(year, parser.eras)
         if era is None or (self.eras == _ERAS and year > 0):
-            return f"{date} {almanac.reckoning.written(year)}"
+            return f"{date} {parser.counter.written(year)}"
         if era.counts_down:
             number = era.year_one - year + 1
         else:
-            number = almanac.reckoning.written(year - era.year_one + 1)
+            number = parser.counter.written(year - era.year_one + 1)
         if era.abbreviation:
             return f"{date} {number} {era.abbreviation}"
         return f"{date}, {era.name} {number}"
@@ -154,12 +193,17 @@ class Calendar(Value):
         return self
 
 
+def read_date(text: str, calendar: Calendar) -> StoryDate:
+    """The days that `text` can mean. Raises `NotADate`; never rounds."""
+    return calendar.reader.read(text)
+
+
 @lru_cache(maxsize=64)
 def _reader_for(calendar: Calendar) -> DateReader:
     _refuse_shared_names(calendar)
-    almanac = Almanac(_reckoning(calendar), [month.name for month in calendar.months])
-    place_eras(calendar.eras, almanac)
-    reader = DateReader(almanac)
+    parser = PlainDateParser(_reckoning(calendar), [month.name for month in calendar.months])
+    place_eras(calendar.eras, parser)
+    reader = DateReader(parser)
     for moment in calendar.moments:
         try:
             reader.add_moment(moment.name, reader.read(moment.date))
@@ -184,7 +228,7 @@ def _refuse_shared_names(calendar: Calendar) -> None:
         moments.add(key)
 
 
-def _reckoning(calendar: Calendar) -> Reckoning:
+def _reckoning(calendar: Calendar) -> DayCounter:
     lengths = [month.days for month in calendar.months]
     leap_lengths, cycles = list(lengths), []
     if leap := calendar.leap:
@@ -196,4 +240,64 @@ def _reckoning(calendar: Calendar) -> Reckoning:
     for month, longest in zip(calendar.months, leap_lengths, strict=True):
         if not longest or not any(lengths):
             raise ValueError(f'The month "{month.name}" has no days: give it at least one')
-    return Reckoning(lengths, leap_lengths, cycles, calendar.year_zero)
+    return DayCounter(lengths, leap_lengths, cycles, calendar.year_zero)
+
+
+def place_eras(eras: tuple[Era, ...], parser: PlainDateParser) -> None:
+    # An era that counts down waits for the next, since it ends where that one starts.
+    waiting: list[Era] = []
+    previous: PlacedEra | None = None
+    for era in eras:
+        if era.counts_down:
+            waiting.append(era)
+            continue
+        if era.starts is None and previous:
+            raise ValueError(
+                f'The era "{era.name}" follows "{previous.name}", so it needs starts: '
+                f'its first year, such as "{previous.abbreviation or previous.name} 500"'
+            )
+        # No era's year 1 is a year 0: one that "starts at 0" numbers its years as plain years do.
+        year_one = 1 if era.starts in (None, 0, "0") else _year_one(era, parser)
+        if previous and year_one < previous.year_one:
+            raise ValueError(
+                f'The era "{era.name}" starts before "{previous.name}": list eras earliest first'
+            )
+        _place_countdowns(waiting, year_one, parser)
+        waiting, previous = [], PlacedEra(era.name, era.abbreviation, year_one, counts_down=False)
+        parser.add_era(previous, era.names)
+    _place_countdowns(waiting, 1, parser)
+
+
+def _place_countdowns(eras: list[Era], next_start: int, parser: PlainDateParser) -> None:
+    for era in eras:
+        year_one = next_start if era.starts is None else _year_one(era, parser)
+        if year_one == next_start:
+            year_one -= 2 if parser.counter.year_zero else 1
+        parser.add_era(PlacedEra(era.name, era.abbreviation, year_one, counts_down=True), era.names)
+
+
+def _year_one(era: Era, parser: PlainDateParser) -> int:
+    if era.starts in (0, "0"):
+        return 0
+    try:
+        if isinstance(era.starts, int):
+            return parser.year(era.starts, None)
+        parts = parser.parts(words_of(era.starts or ""))
+        span = parser.span(parts) if parts else None
+    except DateError as reason:
+        raise ValueError(f'The start of the era "{era.name}" {reason}') from None
+    if span is None or span.first != parser.counter.new_year(span.year):
+        raise ValueError(
+            f'The era "{era.name}" cannot start at "{era.starts}": give the start of a year, '
+            "as a plain year or a year of an earlier era"
+        )
+    return span.year
+
+
+def era_of(year: int, eras: list[PlacedEra]) -> PlacedEra | None:
+    """The latest era to have begun, else one that counts down over the year, else the first."""
+    rising = [era for era in eras if not era.counts_down]
+    if begun := [era for era in rising if era.year_one <= year]:
+        return begun[-1]
+    falling = [era for era in eras if era.counts_down and era.year_one >= year]
+    return next(iter(falling + rising), None)

@@ -1,15 +1,313 @@
-"""Story dates: kept as typed, and read as a range of days."""
+"""Story dates: kept as typed, and read as a range of days.
+
+Internally, years are counted without a gap, so 0 is always the year before 1, whatever a calendar
+calls it. Months are counted from 0. Day 1 is the first day of year 1.
+"""
 
 import re
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from itertools import accumulate
+from typing import NamedTuple
 
 from loregraph.errors import Invalid
-from loregraph.lore.almanac import MAX_DAY, Almanac, Parts, Unreadable, Words, words_of
+from loregraph.lore.names import text_key
 
-if TYPE_CHECKING:
-    from loregraph.lore.calendar import Calendar
+# Calendar arithmetic
+
+
+@dataclass(frozen=True, slots=True)
+class PlacedEra:
+    """An era, placed in time."""
+
+    name: str
+    abbreviation: str | None
+    year_one: int
+    counts_down: bool
+
+
+class DayCounter:
+    def __init__(
+        self,
+        lengths: Sequence[int],
+        leap_lengths: Sequence[int],
+        cycles: Sequence[int],
+        year_zero: bool,
+    ) -> None:
+        """`cycles` alternately make and unmake a leap year, as 4, 100 and 400 do."""
+        self._common = (0, *accumulate(lengths))
+        self._leap = (0, *accumulate(leap_lengths))
+        self._cycles = tuple(zip(cycles, (1, -1, 1), strict=False))
+        self.year_zero = year_zero
+        self.longest_month = max(leap_lengths)
+        self.longest_year = self._leap[-1]
+
+    def counted(self, written: int) -> int:
+        """A year as it is written, in the count that has no gap."""
+        return written if self.year_zero or written >= 0 else written + 1
+
+    def written(self, year: int) -> int:
+        return year if self.year_zero or year > 0 else year - 1
+
+    def new_year(self, year: int) -> int:
+        """The number of a year's first day."""
+        extra_days = self._leap[-1] - self._common[-1]
+        return 1 + (year - 1) * self._common[-1] + self._leap_years(year - 1) * extra_days
+
+    def days_in(self, year: int, month: int) -> int:
+        offsets = self._offsets(year)
+        return offsets[month + 1] - offsets[month]
+
+    def day_number(self, year: int, month: int, day: int) -> int:
+        return self.new_year(year) + self._offsets(year)[month] + day - 1
+
+    def year_of(self, number: int) -> int:
+        # Leap years repeat with the longest cycle, so its mean year is out by a year at most.
+        period = self._cycles[-1][0] if self._cycles else 1
+        year = 1 + (number - 1) * period // (self.new_year(period + 1) - 1)
+        while self.new_year(year) > number:
+            year -= 1
+        while self.new_year(year + 1) <= number:
+            year += 1
+        return year
+
+    def date_of(self, number: int) -> tuple[int, int, int]:
+        """The year, month and day of a day number."""
+        year = self.year_of(number)
+        offsets, elapsed = self._offsets(year), number - self.new_year(year)
+        month = bisect_right(offsets, elapsed) - 1
+        return year, month, elapsed - offsets[month] + 1
+
+    def years_later(self, number: int, years: int) -> int:
+        """The same day of another year; the end of a month stays the end of that month."""
+        year, month, day = self.date_of(number)
+        length = self.days_in(year + years, month)
+        if day == self.days_in(year, month):
+            day = length
+        return self.day_number(year + years, month, min(day, length))
+
+    def _leap_years(self, until: int) -> int:
+        return sum(sign * (until // cycle) for cycle, sign in self._cycles)
+
+    def _offsets(self, year: int) -> tuple[int, ...]:
+        is_leap = self._leap_years(year) > self._leap_years(year - 1)
+        return self._leap if is_leap else self._common
+
+
+# Plain dates: a year, a month or a day
+
+Words = tuple[str, ...]
+
+MAX_DAY = 2**62
+_FILLERS = frozenset({"the", "of", "in", "on", "day", "month", "year", "yr", "-"})
+_MARKS = str.maketrans(dict.fromkeys("−‐‑‒–—―", "-") | dict.fromkeys("’‘ʼ", "'"))
+_TIME = re.compile(r"(?<=\d)[t ]\d\d:\d\d(:\d\d(\.\d+)?)?z?$")
+_ORDINAL = re.compile(r"(?<=\d)(st|nd|rd|th)\b")
+_INITIALS = re.compile(r"(?<=\b[^\W\d])\.( (?!.\.[^\W\d]))?(?=[^\W\d]\b)")
+_DATE_WORD = re.compile(r"(?:(?<!\w)[-+])?\d+(?:[-/.]\d+|,\d{3}(?!\d))*|-|[^-\s\d,.]+")
+_YEAR = re.compile(r"([-+]?(?:\d+|\d{1,3}(?:,\d{3})+))(?:\.00?)?")
+_DUAL_YEAR = re.compile(r"(\d+)/(\d+)")
+# A short year needs a month with a leading zero, since 50-10 may be a range of years.
+_YEAR_AND_MONTH = re.compile(r"([-+]\d+|\d{3,}|\d+(?=-0))-(\d\d?)")
+_ALL_NUMBERS = re.compile(r"([-+]?\d+)([-/.])(\d+)\2(\d+)")
+
+
+class DateError(Exception):
+    """Why some words are no date, as the rest of a sentence that begins with them."""
+
+    def __init__(self, reason: str, impossible: bool = False) -> None:
+        super().__init__(reason)
+        self.impossible = impossible
+
+
+def words_of(text: str) -> Words:
+    """The numbers and words of a date or a name, without case, stops or ordinal endings."""
+    text = _TIME.sub("", text_key(text).translate(_MARKS))
+    text = _INITIALS.sub("", _ORDINAL.sub("", text))
+    return tuple(_DATE_WORD.findall(text.replace(" - ", " to ")))
+
+
+@dataclass(frozen=True, slots=True)
+class DateParts:
+    """A plain date as it was written. A dual year has two `years`."""
+
+    years: tuple[int, ...]
+    era: PlacedEra | None = None
+    month: int | None = None
+    day: int | None = None
+
+
+class DayRange(NamedTuple):
+    first: int
+    last: int
+    year: int
+
+
+class PlainDateParser:
+    def __init__(self, counter: DayCounter, months: Sequence[str]) -> None:
+        self.counter = counter
+        self.months = months
+        self.eras: list[PlacedEra] = []
+        self._names: dict[Words, int | PlacedEra] = {}
+        self._prefixes: dict[Words, set[int]] = {}
+        self._longest = 1
+        for month, name in enumerate(months):
+            self._add_name(name, month)
+            for size in range(3, len(name)):
+                self._prefixes.setdefault(words_of(name[:size]), set()).add(month)
+
+    def add_era(self, era: PlacedEra, names: Sequence[str]) -> None:
+        self.eras.append(era)
+        for name in names:
+            self._add_name(name, era)
+
+    def begins_with_name(self, words: Words) -> bool:
+        return any(words[:size] in self._names for size in range(1, self._longest + 1))
+
+    def parts(self, words: Words) -> DateParts | None:
+        """Take a plain date apart; `None` where the words have no date's shape."""
+        shape, numbers, era, month = "", [], None, None
+        position = 0
+        while position < len(words):
+            meaning, size = self._name_at(words, position)
+            if isinstance(meaning, PlacedEra):
+                if era is not None:
+                    return None
+                era = meaning
+            elif meaning is not None:
+                shape, month = shape + "M", meaning
+            elif words[position][-1].isdecimal():
+                shape += "N"
+                numbers.append(words[position])
+            elif words[position] not in _FILLERS:
+                return None
+            position += size
+        if shape == "N":
+            return self._numeric(numbers[0], era)
+        if month is None:
+            return None
+        if shape == "NM" and era is None:
+            raise DateError(f"has no year: add one after {self.months[month]}")
+        if shape == "MN" and era is None and "year" not in words:
+            self._refuse_if_day(numbers[0], month)
+        if shape not in ("MN", "NMN", "MNN") or not all(map(str.isdecimal, numbers[:-1])):
+            return None
+        years = _years(numbers[-1], era)
+        day = None if shape == "MN" else int(numbers[0])
+        return DateParts(years, era, month, day) if years else None
+
+    def span(self, parts: DateParts) -> DayRange:
+        """The days that a plain date names."""
+        years = sorted(self.year(number, parts.era) for number in parts.years)
+        if parts.month is None:
+            new_year = self.counter.new_year
+            return DayRange(new_year(years[0]), new_year(years[-1] + 1) - 1, years[0])
+        month, day = parts.month, parts.day
+        if not 0 <= month < len(self.months):
+            raise _lacking(f"there are {len(self.months)} months", "month")
+        lengths = {year: self.counter.days_in(year, month) for year in years}
+        first_day = 1 if day is None else day
+        # 29 February 1639/1640 is a day in only one of its years.
+        years = [year for year in years if 1 <= first_day <= lengths[year]]
+        if not years:
+            raise _lacking(
+                f"{self.months[month]} has {max(lengths.values())} days in that year", "day"
+            )
+        first = self.counter.day_number(years[0], month, first_day)
+        last = self.counter.day_number(years[-1], month, day or lengths[years[-1]])
+        return DayRange(first, last, years[0])
+
+    def year(self, number: int, era: PlacedEra | None) -> int:
+        """A written year, in the counter's count."""
+        if number == 0 and not self.counter.year_zero:
+            raise _lacking("there is no year 0", "year")
+        if era is None:
+            year = self.counter.counted(number)
+        elif era.counts_down:
+            year = era.year_one - number + 1
+            taken = any(other.year_one == year for other in self.eras)
+            if number < 0 or (number == 0 and taken):
+                raise _lacking(f"{era.name} counts down, and has no year {number}", "year")
+        else:
+            year = era.year_one + self.counter.counted(number) - 1
+        # The margin leaves room for "about".
+        furthest = MAX_DAY // self.counter.longest_year - 100
+        if abs(year) > furthest:
+            raise DateError(f"is too far off: keep within {furthest:,} years of year 1", True)
+        return year
+
+    def _add_name(self, name: str, meaning: int | PlacedEra) -> None:
+        words = words_of(name)
+        self._names[words] = meaning
+        self._longest = max(self._longest, len(words))
+
+    def _name_at(self, words: Words, position: int) -> tuple[int | PlacedEra | None, int]:
+        longest = min(self._longest, len(words) - position)
+        candidates = [words[position : position + size] for size in range(longest, 0, -1)]
+        for candidate in candidates:
+            if candidate in self._names:
+                return self._names[candidate], len(candidate)
+        for candidate in candidates:
+            months = self._prefixes.get(candidate)
+            if months and candidate[-1].isalpha() and candidate[-1] not in _FILLERS:
+                if len(months) > 1:
+                    choices = " or ".join(self.months[month] for month in sorted(months))
+                    raise DateError(f"is ambiguous: write the month in full, {choices}")
+                return min(months), len(candidate)
+        return None, 1
+
+    def _numeric(self, word: str, era: PlacedEra | None) -> DateParts | None:
+        if years := _years(word, era):
+            return DateParts(years, era)
+        if (match := _YEAR_AND_MONTH.fullmatch(word)) and self._must_be_year(match[1]):
+            return DateParts((int(match[1]),), era, int(match[2]) - 1)
+        if match := _ALL_NUMBERS.fullmatch(word):
+            if self._must_be_year(match[1]):
+                return DateParts((int(match[1]),), era, int(match[3]) - 1, int(match[4]))
+            raise DateError(
+                f"is ambiguous: write the month's name, as in 1 {self.months[0]} 1032, "
+                "or year, month and day, as in 1032-01-01"
+            )
+        return None
+
+    def _must_be_year(self, number: str) -> bool:
+        largest = max(self.counter.longest_month, len(self.months))
+        return len(number) > len(str(largest)) or not 0 < int(number) <= largest
+
+    def _refuse_if_day(self, number: str, month: int) -> None:
+        """`March 15` is more often a day with no year than a month of the year 15."""
+        day = number.partition(",")[0]
+        if day.isdecimal() and not self._must_be_year(day):
+            raise DateError(
+                "is ambiguous: add a year, or for the whole month write "
+                f"{self.months[month]}, Year {number}"
+            )
+
+
+def _years(word: str, era: PlacedEra | None) -> tuple[int, ...]:
+    if match := _YEAR.fullmatch(word):
+        return (int(match[1].replace(",", "")),)
+    match = _DUAL_YEAR.fullmatch(word)
+    if match is None or (len(match[1]) < 3 and era is None):
+        return ()
+    first, second = int(match[1]), int(match[2])
+    step = -1 if era and era.counts_down else 1
+    if len(match[2]) >= len(match[1]):
+        return (first, second) if (second - first) * step > 0 else ()
+    # Only the last digits of the second year are given. A long gap is no dual year: 1032/03.
+    gap = (second - first) * step % 10 ** len(match[2])
+    return (first, first + gap * step) if 0 < gap <= 10 else ()
+
+
+def _lacking(cause: str, part: str) -> DateError:
+    return DateError(
+        f"is not in this world's calendar: {cause}. Correct the {part}, or change the calendar",
+        impossible=True,
+    )
+
+
+# Story dates: plain dates, named moments, ranges and approximate dates
 
 DAWN = -MAX_DAY
 DOOM = MAX_DAY
@@ -56,16 +354,11 @@ class NotADate(Invalid):
         self.impossible = impossible
 
 
-def read_date(text: str, calendar: "Calendar") -> StoryDate:
-    """The days that `text` can mean. Raises `NotADate`; never rounds."""
-    return calendar.reader.read(text)
-
-
 class DateReader:
     """Reads the dates of one calendar, and remembers the answers."""
 
-    def __init__(self, almanac: Almanac) -> None:
-        self.almanac = almanac
+    def __init__(self, parser: PlainDateParser) -> None:
+        self.parser = parser
         self._moments: dict[Words, StoryDate] = {}
         self._answers: dict[str, StoryDate | tuple[str, bool]] = {}
 
@@ -88,13 +381,13 @@ class DateReader:
     def _answer(self, text: str) -> StoryDate | tuple[str, bool]:
         try:
             date = self._date(words_of(text)) or self._formatted(text.strip())
-        except Unreadable as reason:
+        except DateError as reason:
             return f'"{text.strip()}" {reason}.', reason.impossible
         return date or (f'"{text.strip()}" is not a date: {self._advice()}.', False)
 
     def _formatted(self, text: str) -> StoryDate | None:
         if dotted := _DOTTED_YEAR.fullmatch(text):
-            raise Unreadable(
+            raise DateError(
                 "is ambiguous, as the stop may follow a month: "
                 f"write {dotted[1]}{dotted[2]} for the year, or name the month"
             )
@@ -103,9 +396,9 @@ class DateReader:
         return None
 
     def _advice(self) -> str:
-        month = self.almanac.months[0]
+        month = self.parser.months[0]
         advice = f"write a year (1032), a month ({month} 1032) or a day (1 {month} 1032)"
-        if eras := [era.abbreviation or era.name for era in self.almanac.eras[:8]]:
+        if eras := [era.abbreviation or era.name for era in self.parser.eras[:8]]:
             advice += f", with an era if need be ({', '.join(eras)})"
         return advice + ", or add its month, era or moment to the world's calendar"
 
@@ -127,7 +420,7 @@ class DateReader:
 
     def _qualifier(self, words: Words) -> tuple[str | None, Words]:
         # An era may be called "Before the Fall", and a moment "After the Flood".
-        if moment_key(words) not in self._moments and not self.almanac.begins_with_name(words):
+        if moment_key(words) not in self._moments and not self.parser.begins_with_name(words):
             for size in (3, 1):
                 if words[:size] in _QUALIFIERS:
                     return _QUALIFIERS[words[:size]], words[size:]
@@ -139,16 +432,16 @@ class DateReader:
         if qualifier not in (None, "about"):
             return None
         date = self._moments.get(moment_key(rest))
-        if date is None and (parts := self.almanac.parts(rest)):
+        if date is None and (parts := self.parser.parts(rest)):
             date = self._plain(parts)
         return self._widened(date) if date and qualifier else date
 
-    def _plain(self, parts: Parts) -> StoryDate:
-        first, last, year = self.almanac.span(parts)
-        return StoryDate(first, last, self.almanac.reckoning.written(year), len(parts.years) > 1)
+    def _plain(self, parts: DateParts) -> StoryDate:
+        first, last, year = self.parser.span(parts)
+        return StoryDate(first, last, self.parser.counter.written(year), len(parts.years) > 1)
 
     def _widened(self, date: StoryDate) -> StoryDate:
-        shift = self.almanac.reckoning.years_later
+        shift = self.parser.counter.years_later
         first = max(DAWN, shift(date.first, -_ABOUT_YEARS))
         last = min(DOOM, shift(date.last, _ABOUT_YEARS))
         return StoryDate(first, last, date.year, vague=True)
@@ -159,7 +452,7 @@ class DateReader:
             if start is None or end is None:
                 continue
             if start.first > end.last:
-                raise Unreadable("ends before it begins: write the earlier date first")
+                raise DateError("ends before it begins: write the earlier date first")
             return StoryDate(start.first, end.last, start.year, vague=True)
         return None
 
@@ -170,16 +463,16 @@ class DateReader:
         other = self._parts(self._qualifier(other_words)[1])
         if parts is None or other is None or parts.era is not None:
             return self._point(words)
-        could_be_day = len(rest) == 1 and 0 < parts.years[0] <= self.almanac.reckoning.longest_month
+        could_be_day = len(rest) == 1 and 0 < parts.years[0] <= self.parser.counter.longest_month
         if could_be_day and parts.month is None and other.day is not None:
-            raise Unreadable("is ambiguous: write the month and the year at both ends")
+            raise DateError("is ambiguous: write the month and the year at both ends")
         # A sign says that the year is a plain one, as in `between -50 and 44 BC`.
         counts_back = other.era is not None and other.era.counts_down and parts.years[0] < 0
         date = self._plain(parts if counts_back else replace(parts, era=other.era))
         return self._widened(date) if qualifier else date
 
-    def _parts(self, words: Words) -> Parts | None:
-        return None if moment_key(words) in self._moments else self.almanac.parts(words)
+    def _parts(self, words: Words) -> DateParts | None:
+        return None if moment_key(words) in self._moments else self.parser.parts(words)
 
 
 def moment_key(words: Words) -> Words:

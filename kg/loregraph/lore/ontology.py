@@ -1,14 +1,89 @@
 """A world's vocabulary as the rules need it. `rules/owl` reads one from OWL."""
 
+import operator
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from functools import cached_property, lru_cache
 from typing import Any, Literal, NamedTuple, TypeVar, cast
 
-from loregraph.lore.datatypes import DataRange
+from loregraph.lore.claim import MENTIONED
 from loregraph.lore.names import class_key, predicate_key, text_key
-from loregraph.lore.wordings import noun_in, wordings
+
+# Data ranges: what the text of a data property may be
+
+WHOLE_NUMBERS: dict[str, tuple[int | None, int | None]] = {
+    "integer": (None, None),
+    "nonNegativeInteger": (0, None),
+    "positiveInteger": (1, None),
+    "nonPositiveInteger": (None, 0),
+    "negativeInteger": (None, -1),
+    **{
+        name: (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1)
+        for name, bits in (("long", 64), ("int", 32), ("short", 16), ("byte", 8))
+    },
+    **{
+        f"unsigned{name}": (0, 2**bits - 1)
+        for name, bits in (("Long", 64), ("Int", 32), ("Short", 16), ("Byte", 8))
+    },
+}
+"""XML Schema's types of whole number, each with its least and greatest value."""
+NUMBERS = ("decimal", "double", "float", "real", "rational")
+BOUNDS = {
+    "minInclusive": (operator.ge, "at least {}"),
+    "minExclusive": (operator.gt, "over {}"),
+    "maxInclusive": (operator.le, "at most {}"),
+    "maxExclusive": (operator.lt, "under {}"),
+}
+LENGTHS = {
+    "length": (operator.eq, "of {} characters"),
+    "minLength": (operator.ge, "of at least {} characters"),
+    "maxLength": (operator.le, "of at most {} characters"),
+}
+_FACETS = BOUNDS | LENGTHS
+_NUMBER = re.compile(r"[-+]?((\d{1,3}(,\d{3})+|\d+)(\.\d*)?|\.\d+)(e[-+]?\d{1,4})?")
+
+
+def number_in(text: str) -> Decimal | None:
+    """The number that a whole text is, such as `-3.5` or `1,200`."""
+    written = text_key(text).replace("−", "-")
+    return Decimal(written.replace(",", "")) if _NUMBER.fullmatch(written) else None
+
+
+@dataclass(frozen=True)
+class DataRange:
+    kind: str = "text"
+    """`text`, `number` or `whole number`."""
+    facets: frozenset[tuple[str, Decimal]] = frozenset()
+    """Each is a key of `BOUNDS` or `LENGTHS`, with its limit."""
+    one_of: frozenset[str] = frozenset()
+    """If there are any, the only values allowed, as `text_key` gives them."""
+
+    def admits(self, text: str) -> bool:
+        number = number_in(text)
+        if self.kind != "text" and number is None:
+            return False
+        if self.kind == "whole number" and number and number != number.to_integral_value():
+            return False
+        if self.one_of and text_key(text) not in self.one_of:
+            return self.kind != "text" and number in map(number_in, self.one_of)
+        return all(
+            _FACETS[facet][0](len(text.strip()) if facet in LENGTHS else number or 0, limit)
+            for facet, limit in self.facets
+        )
+
+    def __str__(self) -> str:
+        if self.one_of:
+            return "one of " + ", ".join(f"“{value}”" for value in sorted(self.one_of))
+        facets = sorted(self.facets, key=lambda facet: (facet[1], facet[0]))
+        limits = " and ".join(_FACETS[facet][1].format(limit) for facet, limit in facets)
+        if self.kind == "text":
+            return f"text {limits}".strip()
+        return f"a {self.kind}, {limits}" if limits else f"a {self.kind}"
+
+
+# Predicates and classes
 
 T = TypeVar("T")
 Names = frozenset[str]
@@ -16,7 +91,7 @@ Takes = Literal["entity", "text", "date", "nothing", "anything"]
 Role = Literal["subject", "object"]
 
 
-class Step(NamedTuple):
+class ChainStep(NamedTuple):
     """One link of a property chain, followed from object to subject if `inverse`."""
 
     predicate: str
@@ -123,7 +198,7 @@ class Predicate:
     object_optional: bool = False
     """Whether a claim with no object is accepted, though it then says nothing."""
     transitive: bool = False
-    chains: frozenset[tuple[Step, ...]] = frozenset()
+    chains: frozenset[tuple[ChainStep, ...]] = frozenset()
     """The paths from a subject to an object from which it follows."""
     never_self: bool = False
     """Whether a chain's result is dropped where it joins something to itself."""
@@ -394,3 +469,92 @@ class Ontology:
 @lru_cache(maxsize=4096)
 def _undeclared(name: str) -> Predicate:
     return Predicate(name)
+
+
+# Wordings: the ways in which people type a predicate, beyond its name and aliases.
+#
+# Only wordings that surely mean it count. A tense can change the meaning ("worked at" is not
+# "works at"), and so can a dropped word ("is father" is not "father", which names the father).
+
+_ARTICLES = ("a", "an", "the")
+_PREPOSITIONS = {"of", "to", "by", "in", "on", "at", "with", "over", "for", "from"}
+_NOUN_PHRASE = re.compile(r"(?:(?:is|was|has)_)?(?:(?:a|an|the)_)?(.*?)(_of)?", re.DOTALL)
+
+
+def wordings(predicates: Collection[Predicate]) -> dict[str, Predicate]:
+    """Each wording, in normal form, that means exactly one of these predicates."""
+    exact: dict[str, list[Predicate]] = {}
+    derived: dict[str, list[Predicate]] = {}
+    gendered = {
+        predicate_key(word)
+        for predicate in predicates
+        for gender, words in predicate.nouns
+        for word in (words if gender else ())
+    }
+    # Extraction's own predicate is never retrieved, so an author's "mentioned in" must not be it.
+    for predicate in (each for each in predicates if each.name != MENTIONED):
+        exact.setdefault(predicate_key(predicate.reads), []).append(predicate)
+        for wording, meant in _meanings(predicate, gendered).items():
+            derived.setdefault(wording, []).append(meant)
+    return {key: meant[0] for key, meant in (derived | exact).items() if key and len(meant) == 1}
+
+
+def noun_in(key: str) -> tuple[str, bool]:
+    """A wording's noun, and whether it names the subject: "is the aunt of", not "has an aunt"."""
+    parts = _NOUN_PHRASE.fullmatch(key)
+    assert parts
+    return parts[1], bool(parts[2])
+
+
+def _meanings(predicate: Predicate, gendered: set[str]) -> dict[str, Predicate]:
+    """A gendered phrase that is no alias finds a copy of the predicate that keeps its words."""
+    narrow = {p for p in predicate.phrases if noun_in(predicate_key(p))[0] in gendered}
+    meanings: dict[str, Predicate] = {}
+    for phrase in sorted(narrow):
+        noun, names_subject = noun_in(key := predicate_key(phrase))
+        reads = f"is the {phrase}" if key == f"{noun}_of" else phrase
+        copy = replace(predicate, reads=reads, narrowed=True)
+        meanings |= dict.fromkeys(_derived(predicate, [phrase]), copy)
+        if not names_subject:
+            meanings[noun] = copy
+    return meanings | dict.fromkeys(_derived(predicate, predicate.phrases - narrow), predicate)
+
+
+def _derived(predicate: Predicate, said: Iterable[str]) -> Iterator[str]:
+    reads = predicate_key(predicate.reads or predicate.label)
+    any_tense = predicate.timeless or predicate.takes == "date" or _is_past(reads)
+    phrases = [key for key in map(predicate_key, said) if any_tense or not _is_past(key)]
+    copulas = ("is", "was") if any_tense else ("is",)
+    names = {predicate.name, *predicate.aliases}
+    for spelling in {*names, reads, *phrases}:
+        yield spelling
+        words = spelling.split("_")
+        if words[0] == "has":
+            yield from _after(["has"], _without_article(words[1:]))
+        elif words[-1] in _PREPOSITIONS:
+            rest = _without_article(words[1:] if words[0] in copulas else words)
+            if len(rest) > 1:
+                yield "_".join(rest)
+                yield from _after(copulas, rest)
+        elif spelling in names and predicate.takes != "nothing" and _is_noun(words):
+            yield from _after(["has"], words)
+
+
+def _after(verbs: Iterable[str], words: list[str]) -> Iterator[str]:
+    for verb in verbs if words else ():
+        yield "_".join([verb, *words])
+        yield from ("_".join([verb, article, *words]) for article in _ARTICLES)
+
+
+def _without_article(words: list[str]) -> list[str]:
+    return words[1:] if words and words[0] in _ARTICLES else words
+
+
+def _is_past(key: str) -> bool:
+    first = key.partition("_")[0]
+    return first in ("was", "were", "had") or first.endswith("ed")
+
+
+def _is_noun(words: list[str]) -> bool:
+    """After "has", a verb means something else: "has founded", "has rules"."""
+    return words[0] not in ("is", "was") and not words[-1].endswith(("ed", "s"))

@@ -5,13 +5,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 from loregraph.errors import Invalid
-from loregraph.lore.calendar import Calendar
-from loregraph.lore.dates import NotADate, StoryDate, read_date
+from loregraph.lore.calendar import Calendar, read_date
+from loregraph.lore.dates import NotADate, StoryDate
 from loregraph.lore.names import predicate_key
 from loregraph.lore.ontology import Ontology, Predicate
 
 
-class Reading(NamedTuple):
+class ImpliedPredicate(NamedTuple):
     """A predicate that another counts as, with subject and object swapped if `flipped`."""
 
     predicate: Predicate
@@ -27,24 +27,24 @@ class Rulebook:
     """The world's own shapes, as Turtle."""
     shaped: frozenset[str] = frozenset()
     """The predicates that those shapes look at."""
-    _readings: dict[tuple[str, bool], tuple[Reading, ...]] = field(
+    _readings: dict[tuple[str, bool], tuple[ImpliedPredicate, ...]] = field(
         default_factory=dict, init=False, compare=False, repr=False
     )
 
-    def readings(self, written: str, true: bool) -> tuple[Reading, ...]:
+    def readings(self, written: str, true: bool) -> tuple[ImpliedPredicate, ...]:
         """A predicate itself, then its inverses and mirror, and its super-properties if true."""
         predicate = self.ontology.predicate(written)
         if predicate.name not in self.ontology.predicates:
-            return (Reading(predicate, False),)
+            return (ImpliedPredicate(predicate, False),)
         if (predicate.name, true) not in self._readings:
             self._readings[predicate.name, true] = self._follow(predicate.name, true)
         if predicate.narrowed:
             # "Aunt of" acts as a sub-property: to deny it is not to deny being an uncle.
-            own = Reading(Predicate(predicate_key(written)), False)
+            own = ImpliedPredicate(Predicate(predicate_key(written)), False)
             return (*self._readings[predicate.name, true], own) if true else (own,)
         return self._readings[predicate.name, true]
 
-    def _follow(self, name: str, true: bool) -> tuple[Reading, ...]:
+    def _follow(self, name: str, true: bool) -> tuple[ImpliedPredicate, ...]:
         found = [(name, False)]
         for name, flipped in found:
             predicate = self.ontology.predicate(name)
@@ -54,7 +54,9 @@ class Rulebook:
             if true:
                 steps += [(parent, flipped) for parent in sorted(predicate.parents)]
             found += [step for step in dict.fromkeys(steps) if step not in found]
-        return tuple(Reading(self.ontology.predicate(name), flipped) for name, flipped in found)
+        return tuple(
+            ImpliedPredicate(self.ontology.predicate(name), flipped) for name, flipped in found
+        )
 
     @cached_property
     def derivable(self) -> frozenset[str]:

@@ -12,7 +12,7 @@ from typing import Any
 from uuid import UUID, uuid5
 
 from loregraph.lore.entity import Entity
-from loregraph.lore.folding import fold
+from loregraph.lore.names import fold
 from loregraph.reading import english
 from loregraph.reading.names import Usage
 from loregraph.reading.text import Name

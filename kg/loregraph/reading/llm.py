@@ -15,9 +15,9 @@ from loregraph.ledger.view import View
 from loregraph.lore import passages
 from loregraph.lore.claim import MENTIONED, ClaimDraft
 from loregraph.lore.entity import Entity
-from loregraph.lore.folding import fold
 from loregraph.lore.linking import Linker
 from loregraph.lore.model import Name
+from loregraph.lore.names import fold
 from loregraph.lore.prose import Span, sentences
 from loregraph.reading.cast import FACTION, PERSON, PLACE, Cast
 from loregraph.reading.saying import Saying, names_in, suits

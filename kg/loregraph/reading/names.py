@@ -8,8 +8,8 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from loregraph.lore.folding import fold
 from loregraph.lore.linking import Link, Linker
+from loregraph.lore.names import fold
 from loregraph.reading import english
 from loregraph.reading.saying import names_in
 from loregraph.reading.text import Name, Sentence, Text, Token

@@ -13,8 +13,8 @@ from loregraph.ledger.ledger import Ledger
 from loregraph.lore.analysis import Strategy
 from loregraph.lore.document import DocumentRecord, Manuscript, reading_order
 from loregraph.lore.entity import Entity
-from loregraph.lore.folding import fold
 from loregraph.lore.linking import Linker
+from loregraph.lore.names import fold
 from loregraph.lore.proposal import ProposalRecord, Read, ReadingMark, Suggestion
 from loregraph.reading.llm import ModelReader, digest
 from loregraph.reading.parser import Parser

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from loregraph.lore.folding import fold
+from loregraph.lore.names import fold
 from loregraph.reading.cast import Member
 from loregraph.reading.text import Sentence, Text
 

@@ -8,8 +8,8 @@ from loregraph.lore.analysis import Strategy
 from loregraph.lore.claim import ClaimDraft
 from loregraph.lore.document import DocumentRecord
 from loregraph.lore.entity import MOST_NAMES, EntityDraft
-from loregraph.lore.folding import fold
 from loregraph.lore.model import MAX_NAME
+from loregraph.lore.names import fold
 from loregraph.lore.proposal import MOST_EVIDENCE, Quotation, Suggestion
 from loregraph.lore.prose import Span
 from loregraph.lore.rulebook import Rulebook

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 
 from loregraph.lore.entity import Entity
-from loregraph.lore.folding import fold
 from loregraph.lore.linking import Link, Linker
+from loregraph.lore.names import fold
 from loregraph.retrieval.following import Follower, Revised
 
 _MOST_BEARERS = 50

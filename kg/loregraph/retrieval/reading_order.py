@@ -13,9 +13,9 @@ from loregraph.ledger.ledger import Ledger
 from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.document import DocumentRecord, Manuscript, Mention, Snippet
 from loregraph.lore.entity import Entity
-from loregraph.lore.folding import fold
 from loregraph.lore.linking import NAMED, Linker
 from loregraph.lore.model import Record
+from loregraph.lore.names import fold
 from loregraph.recency import MostRecent
 from loregraph.retrieval.asking import ask
 from loregraph.retrieval.following import Follower, Revised

@@ -8,7 +8,7 @@ from itertools import dropwhile
 from typing import NamedTuple
 
 from loregraph.lore.claim import MENTIONED
-from loregraph.lore.folding import fold
+from loregraph.lore.names import fold
 from loregraph.lore.ontology import Ontology, Predicate
 from loregraph.retrieval.search.english import STOP_WORDS
 from loregraph.retrieval.search.words import sentence_terms

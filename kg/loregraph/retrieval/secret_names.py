@@ -12,9 +12,9 @@ from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.conflict import Violation
 from loregraph.lore.document import Document, DocumentRecord, Snippet
 from loregraph.lore.entity import Entity
-from loregraph.lore.folding import fold
-from loregraph.lore.inflections import NameFinder, Occurrence, is_one_word, readings
+from loregraph.lore.linking import NameFinder, Occurrence, is_one_word, readings
 from loregraph.lore.model import Record
+from loregraph.lore.names import fold
 from loregraph.lore.ontology import Ontology, Predicate
 from loregraph.retrieval.following import Follower, Revised
 from loregraph.retrieval.names import Names

@@ -10,7 +10,7 @@ from loregraph.ledger.ledger import Ledger
 from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.document import DocumentRecord, Snippet
 from loregraph.lore.entity import Entity
-from loregraph.lore.inflections import NameFinder, readings
+from loregraph.lore.linking import NameFinder, readings
 from loregraph.lore.model import Record, Value
 from loregraph.lore.ontology import Predicate
 from loregraph.lore.sentences import sentence

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from loregraph.lore.folding import fold
 from loregraph.lore.linking import NAMED, Link
+from loregraph.lore.names import fold
 from loregraph.lore.rulebook import Rulebook
 from loregraph.retrieval.relation_words import (
     ARTICLES,

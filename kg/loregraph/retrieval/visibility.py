@@ -21,8 +21,8 @@ from loregraph.lore.claim import ClaimRecord, Source
 from loregraph.lore.conflict import ConflictRecord
 from loregraph.lore.document import DocumentRecord, Manuscript, Mention, Snippet, SnippetCard
 from loregraph.lore.entity import Entity
-from loregraph.lore.folding import fold
 from loregraph.lore.model import R, Record, V, Value
+from loregraph.lore.names import fold
 from loregraph.lore.sentences import sentence
 from loregraph.retrieval.cards import (
     Caveat,

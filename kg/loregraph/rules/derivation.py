@@ -120,19 +120,19 @@ class Derived:
 # The ontology's axioms, compiled
 
 
-class Relation(NamedTuple):
+class DirectedPredicate(NamedTuple):
     """A predicate, read from its object to its subject if `flipped`."""
 
     name: str
     flipped: bool = False
 
 
-Chain = tuple[Relation, ...]
+Chain = tuple[DirectedPredicate, ...]
 _START, _END = 0, 1
 
 
 class _Move(NamedTuple):
-    relation: Relation
+    relation: DirectedPredicate
     derived: bool
     """Whether it takes all that follows for the relation, or only what is stated."""
     state: int
@@ -142,7 +142,7 @@ class _Automaton(NamedTuple):
     moves: list[list[_Move]]
     """For each state."""
     irreflexive: bool
-    unless: tuple[Relation, ...]
+    unless: tuple[DirectedPredicate, ...]
 
 
 class Axioms:
@@ -150,15 +150,15 @@ class Axioms:
 
     def __init__(self, ontology: Ontology) -> None:
         self.rulebook = rulebook = Rulebook(ontology)
-        self._written_as: defaultdict[str, list[Relation]] = defaultdict(list)
-        self.chains: defaultdict[Relation, set[Chain]] = defaultdict(set)
+        self._written_as: defaultdict[str, list[DirectedPredicate]] = defaultdict(list)
+        self.chains: defaultdict[DirectedPredicate, set[Chain]] = defaultdict(set)
         """A transitive relation is its own chain of two, and a sub-property a chain of one."""
-        self._unless: defaultdict[Relation, set[Relation]] = defaultdict(set)
+        self._unless: defaultdict[DirectedPredicate, set[DirectedPredicate]] = defaultdict(set)
         ways = [(name, flipped) for name in ontology.predicates for flipped in (False, True)]
         self._normal = {way: self._choose_normal(*way) for way in ways}
         for predicate in ontology.predicates.values():
             for reading, flipped in rulebook.readings(predicate.name, True):
-                self._written_as[reading.name].append(Relation(predicate.name, flipped))
+                self._written_as[reading.name].append(DirectedPredicate(predicate.name, flipped))
             self._declare(predicate)
         for relation, chains in list(self.chains.items()):
             for wider in self.counts_as(relation) - {relation}:
@@ -173,32 +173,32 @@ class Axioms:
             for source in self.sources([name], exceptions=False):
                 self._fed[source] = self._fed.get(source, frozenset()) | {name}
 
-    def normal(self, name: str, flipped: bool = False) -> Relation:
+    def normal(self, name: str, flipped: bool = False) -> DirectedPredicate:
         """Among a predicate, its inverses and its mirror, the one that the axioms are stated on."""
-        return self._normal.get((name, flipped)) or Relation(name, flipped)
+        return self._normal.get((name, flipped)) or DirectedPredicate(name, flipped)
 
-    def _choose_normal(self, name: str, flipped: bool) -> Relation:
+    def _choose_normal(self, name: str, flipped: bool) -> DirectedPredicate:
         predicate, turned = min(
             ((p, f != flipped) for p, f in self.rulebook.readings(name, False)),
             key=lambda each: (not (each[0].transitive or each[0].chains), each[0].name, each[1]),
         )
-        return Relation(predicate.name, turned)
+        return DirectedPredicate(predicate.name, turned)
 
-    def reverse(self, relation: Relation) -> Relation:
+    def reverse(self, relation: DirectedPredicate) -> DirectedPredicate:
         return self.normal(relation.name, not relation.flipped)
 
     def is_transitive(self, name: str) -> bool:
         relation = self.normal(name)
         return (relation, relation) in self.chains.get(relation, ())
 
-    def counts_as(self, relation: Relation) -> set[Relation]:
+    def counts_as(self, relation: DirectedPredicate) -> set[DirectedPredicate]:
         """A relation and all those above it."""
         readings = self.rulebook.readings(relation.name, True)
         return {self.normal(p.name, flipped != relation.flipped) for p, flipped in readings}
 
-    def written_as(self, name: str) -> list[Relation]:
+    def written_as(self, name: str) -> list[DirectedPredicate]:
         """The predicates whose claims count as this one, each with whether it is turned round."""
-        return self._written_as.get(name) or [Relation(name)]
+        return self._written_as.get(name) or [DirectedPredicate(name)]
 
     def feeds(self, written: str) -> frozenset[str]:
         """The derived predicates whose proofs can use a true claim on this one."""
@@ -213,9 +213,11 @@ class Axioms:
             met += steps.difference(met)
         return {written.name for relation in met for written in self.written_as(relation.name)}
 
-    def used_by(self, goal: Relation) -> dict[Relation, list[tuple[Relation, Chain]]]:
+    def used_by(
+        self, goal: DirectedPredicate
+    ) -> dict[DirectedPredicate, list[tuple[DirectedPredicate, Chain]]]:
         """The relations in a goal's proofs: what each helps to prove, after which other steps."""
-        met, used = [goal], {goal: list[tuple[Relation, Chain]]()}
+        met, used = [goal], {goal: list[tuple[DirectedPredicate, Chain]]()}
         for relation in met:
             for chain in self.chains.get(relation, set()) - {(relation, relation)}:
                 for place, step in enumerate(chain):
@@ -223,7 +225,7 @@ class Axioms:
                     used.setdefault(step, []).append((relation, chain[:place]))
         return used
 
-    def automaton(self, relation: Relation) -> _Automaton:
+    def automaton(self, relation: DirectedPredicate) -> _Automaton:
         return self._automata.get(relation) or self._compile(relation)
 
     def _declare(self, predicate: Predicate) -> None:
@@ -235,7 +237,7 @@ class Axioms:
                 self.chains[relation].add(steps[::-1] if flipped else steps)
             self._unless[relation].update(self.normal(name, flipped) for name in predicate.unless)
 
-    def _compile(self, relation: Relation) -> _Automaton:
+    def _compile(self, relation: DirectedPredicate) -> _Automaton:
         """A chain that begins or ends with the relation itself becomes a loop."""
         above = [p for p, _ in self.rulebook.readings(relation.name, True)]
         irreflexive = any(p.drops_self or p.asymmetric for p in above)
@@ -262,7 +264,7 @@ class Axioms:
 # Stated links
 
 
-class Links:
+class StatedLinks:
     """The claims that link entities, as one reader knows them, fetched when first needed."""
 
     def __init__(self, view: View, sees: Sees, given: Iterable[ClaimRecord], sealed: bool) -> None:
@@ -271,20 +273,20 @@ class Links:
         self._met: set[str] = set()
         self._claims: defaultdict[str, list[ClaimRecord]] = defaultdict(list)
         self._texts: defaultdict[str, list[ClaimRecord]] = defaultdict(list)
-        self._fetched: set[tuple[Relation, str]] = set()
+        self._fetched: set[tuple[DirectedPredicate, str]] = set()
         self._fetched_whole: set[str] = set()
-        self._links: dict[tuple[Relation, str], list[_Found]] = {}
+        self._links: dict[tuple[DirectedPredicate, str], list[_Found]] = {}
         self._requests = 0
         self._take(given)
 
-    def walk(self, wanted: Collection[tuple[Relation, str]]) -> None:
+    def walk(self, wanted: Collection[tuple[DirectedPredicate, str]]) -> None:
         """Learn the links of each relation from each entity, as the next step of a walk."""
         if self._fetch(wanted):
             self._requests += 1
             if self._requests % _REQUESTS_BEFORE_LOOKING_AHEAD == 0:
                 self._look_ahead(wanted)
 
-    def _fetch(self, wanted: Iterable[tuple[Relation, str]]) -> bool:
+    def _fetch(self, wanted: Iterable[tuple[DirectedPredicate, str]]) -> bool:
         """True if it took a request."""
         if self._sealed:
             return False
@@ -298,7 +300,7 @@ class Links:
             self._take(self._view.linking(*roles))
         return any(roles)
 
-    def _look_ahead(self, wanted: Collection[tuple[Relation, str]]) -> None:
+    def _look_ahead(self, wanted: Collection[tuple[DirectedPredicate, str]]) -> None:
         """Fetch at once what a long walk along each of these relations would."""
         for relation in {relation for relation, _ in wanted}:
             starts = {entity for each, entity in wanted if each == relation}
@@ -307,7 +309,7 @@ class Links:
                 ahead = {entity for link in self._view.links_from(name, starts) for entity in link}
                 self._fetch((each, entity) for each in {r for r, _ in wanted} for entity in ahead)
 
-    def of(self, relation: Relation, entity: str) -> list[_Found]:
+    def of(self, relation: DirectedPredicate, entity: str) -> list[_Found]:
         """The links that have been fetched for a relation from an entity, oldest first."""
         if (relation, entity) not in self._links:
             rulebook, links = self._view.rulebook, []
@@ -394,7 +396,7 @@ class Derivation:
         certain: bool = False,
     ) -> None:
         self.view, self.sees = view, sees
-        self.links = Links(view, sees, [*(among or ()), *also], sealed=among is not None)
+        self.links = StatedLinks(view, sees, [*(among or ()), *also], sealed=among is not None)
         self._predicate = view.rulebook.ontology.predicate
         self._search = _Search(self.links, certain, _Search(self.links, False, None))
 
@@ -436,14 +438,14 @@ class Derivation:
         """At least the subjects for which a proof on a predicate uses one of these statements."""
         axioms, goal = self.links.axioms, self.links.axioms.normal(predicate, flipped)
         used = axioms.used_by(goal)
-        subjects: defaultdict[Relation, set[str]] = defaultdict(set)
+        subjects: defaultdict[DirectedPredicate, set[str]] = defaultdict(set)
         pending = []
         for s in statements:
             if s.holds and s.object_id:
                 pending.append((axioms.normal(s.predicate.name), {s.subject}))
                 pending.append((axioms.normal(s.predicate.name, True), {s.object_id}))
         while pending:
-            news: defaultdict[Relation, set[str]] = defaultdict(set)
+            news: defaultdict[DirectedPredicate, set[str]] = defaultdict(set)
             for relation, entities in pending:
                 news[relation] |= entities - subjects[relation] if relation in used else set()
             pending = []
@@ -458,7 +460,7 @@ class Derivation:
                     pending.append((result, reached))
         return subjects[goal]
 
-    def _before(self, relation: Relation, entities: set[str]) -> set[str]:
+    def _before(self, relation: DirectedPredicate, entities: set[str]) -> set[str]:
         reverse = self.links.axioms.reverse(relation)
         answers = self._search.solve([(reverse, id) for id in entities])
         return {found.entity for answer in answers for found in answer}
@@ -477,16 +479,16 @@ class Derivation:
 
 
 class _Search:
-    def __init__(self, links: Links, certain: bool, exceptions: "_Search | None") -> None:
+    def __init__(self, links: StatedLinks, certain: bool, exceptions: "_Search | None") -> None:
         """`exceptions` decides each `lg:unless`. It heeds none itself, so they cannot loop."""
         self._links, self._certain, self._exceptions = links, certain, exceptions
-        self._goals: dict[tuple[Relation, str], _Goal] = {}
+        self._goals: dict[tuple[DirectedPredicate, str], _Goal] = {}
         self._waiting: dict[int, list[_Item]] = {}
         """Items by the length of their proofs."""
         self._lengths: list[int] = []
         self._steps = 0
 
-    def solve(self, questions: Sequence[tuple[Relation, str]]) -> list[list[_Found]]:
+    def solve(self, questions: Sequence[tuple[DirectedPredicate, str]]) -> list[list[_Found]]:
         self._steps = 0
         try:
             goals = [self._goal(relation, entity) for relation, entity in questions]
@@ -515,7 +517,7 @@ class _Search:
     def forget(self) -> None:
         self._goals, self._waiting, self._lengths = {}, {}, []
 
-    def _goal(self, relation: Relation, entity: str) -> _Goal:
+    def _goal(self, relation: DirectedPredicate, entity: str) -> _Goal:
         goal = self._goals.get((relation, entity))
         if goal is None:
             automaton = self._links.axioms.automaton(relation)

@@ -11,12 +11,12 @@ from loregraph.lore.entity import Entity
 from loregraph.lore.rulebook import Rulebook
 from loregraph.lore.statements import Statement, span_of
 from loregraph.rules import kinship, unlinked
-from loregraph.rules.judge import Excuse, Verdict, judge
-from loregraph.rules.own.verdicts import own_gaps
+from loregraph.rules.custom_shapes.validation import custom_gaps
+from loregraph.rules.judge import Excuse, Judgement, judge
 from loregraph.store.terms import LG, RDF
 
 
-def check(view: View, claim: ClaimRecord, on_admission: bool = True) -> Verdict:
+def check(view: View, claim: ClaimRecord, on_admission: bool = True) -> Judgement:
     """What would be wrong if this claim, new or revised, were put into the view."""
     admitting = [claim.id] if on_admission else []
     verdict = judge(view, [claim], admitting=admitting, excused=waived(view), known=_Before(view))
@@ -32,7 +32,7 @@ def introduced(
     also: Collection[ClaimRecord] = (),
     admitting: Collection[str] = (),
     excused: Excuse = lambda violation: False,
-) -> Verdict:
+) -> Judgement:
     """What is wrong after a change and was not before, among the claims it bears on and `also`."""
     claims = {c.id: c for c in (*also, *change.written(ClaimRecord), *reinterpreted(change))}
     is_waived = waived(change)
@@ -96,7 +96,7 @@ def audit(view: View) -> Audit:
     view.report("Reading claims", 0, 0)
     claims = view.find(ClaimRecord, LG.state, [LG.active])
     verdict = judge(view, claims, among=claims, excused=waived(view))
-    gaps = list(own_gaps(view, claims)) if view.rulebook.shapes else []
+    gaps = list(custom_gaps(view, claims)) if view.rulebook.shapes else []
     violations = [*verdict.violations, *(gap for gap, is_warning in gaps if not is_warning)]
     warnings = [*verdict.warnings, *(gap for gap, is_warning in gaps if is_warning)]
     warnings += unlinked.loops_in_canon(view, claims)

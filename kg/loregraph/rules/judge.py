@@ -12,15 +12,14 @@ from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.conflict import Violation
 from loregraph.lore.statements import Statement
 from loregraph.rules import inferred
-from loregraph.rules.crowds import Crowds, Search
+from loregraph.rules.custom_shapes.validation import custom_violations
 from loregraph.rules.cycles import Loops
+from loregraph.rules.data_graph import data_graph, iri
 from loregraph.rules.derivation import TooMuchToDerive
-from loregraph.rules.membership import Membership
+from loregraph.rules.inferred import Membership
 from loregraph.rules.neighbourhood import Neighbourhood, Suspect
-from loregraph.rules.own.verdicts import own_violations
-from loregraph.rules.scene import iri, scene
-from loregraph.rules.shapes import Finding, shapes
-from loregraph.rules.wording import Wording
+from loregraph.rules.pair_search import PairSearch, Search
+from loregraph.rules.shapes import Finding, Wording, shapes
 from loregraph.store.scratch import Scratch
 from loregraph.store.terms import LORE, THING
 
@@ -38,7 +37,7 @@ NOT_CHECKED = "not_checked"
 Excuse = Callable[[Violation], bool]
 
 
-class Known(Protocol):
+class KnownViolations(Protocol):
     """Violations that are accounted for already, such as those that a write does not introduce."""
 
     def has(self, violation: Violation) -> bool: ...
@@ -48,7 +47,7 @@ class Known(Protocol):
 
 
 @dataclass
-class Verdict:
+class Judgement:
     violations: list[Violation] = field(default_factory=list)
     warnings: list[Violation] = field(default_factory=list)
 
@@ -61,9 +60,9 @@ def judge(
     fresh: Set[str] = frozenset(),
     admitting: Collection[str] = (),
     excused: Excuse = lambda violation: False,
-    known: Known | None = None,
+    known: KnownViolations | None = None,
     apart: bool = False,
-) -> Verdict:
+) -> Judgement:
     """The violations that involve any of these claims, taken as given and not as stored.
 
     They are judged against the view's canon, or against `among` alone. Rules of admission apply
@@ -74,7 +73,7 @@ def judge(
     left out, at least one claim is in a violation that is named.
     """
     neighbourhood = Neighbourhood(view, among, fresh)
-    hearing = _Hearing(
+    hearing = _ShapeRunner(
         view, neighbourhood, {claim.id for claim in claims}, admitting, excused, known, apart
     )
     hearing.run_shapes(neighbourhood.suspects(claims))
@@ -87,7 +86,7 @@ def judge(
             Violation(rule=NOT_CHECKED, contradiction_reason=reason, claim_id=newest.id), True
         )
     if view.rulebook.shapes:
-        for violation, is_warning in own_violations(view, neighbourhood, claims):
+        for violation, is_warning in custom_violations(view, neighbourhood, claims):
             hearing.note(violation, is_warning)
     for each in (hearing.verdict.violations, hearing.verdict.warnings):
         each.sort(
@@ -101,7 +100,7 @@ def judge(
 _Outcome = Literal["named", "excused", "known"]
 
 
-class _Hearing:
+class _ShapeRunner:
     """One run of the shapes over some suspects, and the verdict that it comes to."""
 
     def __init__(
@@ -111,7 +110,7 @@ class _Hearing:
         judged: Set[str],
         admitting: Collection[str],
         excused: Excuse,
-        known: Known | None,
+        known: KnownViolations | None,
         apart: bool,
     ) -> None:
         self._view = view
@@ -124,7 +123,7 @@ class _Hearing:
         self._outcomes: dict[tuple[str, frozenset[str]], _Outcome] = {}
         self._membership: Membership | None = None
         """The defined class that is taken as given for the shapes that are running."""
-        self.verdict = Verdict()
+        self.verdict = Judgement()
 
     def note(self, violation: Violation, is_warning: bool) -> _Outcome:
         key = violation.rule, violation.claim_ids
@@ -267,7 +266,9 @@ class _Hearing:
         cohorts = self._known.cohorts(statements) if self._known else {}
         if self._membership and any(c.id in judged for c in self._membership.ground.premises):
             judged, cohorts = {s.claim.id for s in statements}, {}
-        crowds = Crowds(self._entities, judged, cohorts.get, self._apart and judged is self._judged)
+        crowds = PairSearch(
+            self._entities, judged, cohorts.get, self._apart and judged is self._judged
+        )
         misses = 0
         for search in _searches(crowds, crowd):
             for group in search.groups:
@@ -297,7 +298,7 @@ class _Hearing:
     def _scene(self, statements: Iterable[Statement], *names: str) -> Scratch:
         terms = frozenset[str]().union(*(shapes()[name].terms for name in names))
         joined = {self._membership.entity: self._membership.classes} if self._membership else {}
-        return Scratch(scene(statements, self._entities, self._view.rulebook, terms, joined))
+        return Scratch(data_graph(statements, self._entities, self._view.rulebook, terms, joined))
 
 
 def _is_crowd(suspects: list[Suspect]) -> bool:
@@ -308,7 +309,7 @@ def _is_crowd(suspects: list[Suspect]) -> bool:
     return bool(parties) and max(len(suspects), *map(len, parties)) > _MOST_SEEN
 
 
-def _searches(crowds: Crowds, crowd: list[Suspect]) -> Iterator[Search]:
+def _searches(crowds: PairSearch, crowd: list[Suspect]) -> Iterator[Search]:
     lead, _, parties = crowd[0]
     foci = [suspect.focus for suspect in crowd]
     if lead.most:

@@ -21,10 +21,10 @@ from loregraph.rules.derivation import (
     Axioms,
     Derivation,
     Derived,
-    Links,
-    Relation,
+    DirectedPredicate,
     Scope,
     Sees,
+    StatedLinks,
     TooMuchToDerive,
 )
 
@@ -55,7 +55,7 @@ class KinTerms:
 
     def __init__(self, ontology: Ontology) -> None:
         axioms, predicates = ontology.compiled(Axioms), ontology.predicates.values()
-        self.generations: dict[Relation, Generations] = {}
+        self.generations: dict[DirectedPredicate, Generations] = {}
         """Of each relation that is always the same blood tie."""
         for parent in (p for p in predicates if p.object_is_parent):
             self.generations[axioms.normal(parent.name)] = PARENT
@@ -78,7 +78,7 @@ class KinTerms:
             else:
                 self.others.append(predicate)
 
-    def _generations_of(self, chain: Iterable[Relation]) -> Generations | None:
+    def _generations_of(self, chain: Iterable[DirectedPredicate]) -> Generations | None:
         up = down = 0
         for step in chain:
             tie = self.generations.get(step)
@@ -240,14 +240,14 @@ def shortest_chain(view: View, sees: Sees, one: str, other: str) -> list[ClaimRe
     return []
 
 
-class _Line(NamedTuple):
+class _Descent(NamedTuple):
     """A line of descent, from one of the two up to an ancestor."""
 
     ancestor: str
     generations: int
     scope: Scope
     claim: ClaimRecord | None = None
-    below: "_Line | None" = None
+    below: "_Descent | None" = None
 
     @property
     def claims(self) -> list[ClaimRecord]:
@@ -266,17 +266,19 @@ class _Blood(NamedTuple):
     """From the relative to the person."""
 
 
-def _nearest_by_blood(links: Links, terms: KinTerms, person: str, relative: str) -> _Blood | None:
+def _nearest_by_blood(
+    links: StatedLinks, terms: KinTerms, person: str, relative: str
+) -> _Blood | None:
     """Climb from both, a generation at a time, until the lines meet or a stated tie joins them."""
     upward = {r: tie for r, tie in terms.generations.items() if not tie.down}
     across = {r: tie for r, tie in terms.generations.items() if tie.up and tie.down}
-    lines: list[defaultdict[str, list[_Line]]] = [defaultdict(list), defaultdict(list)]
+    lines: list[defaultdict[str, list[_Descent]]] = [defaultdict(list), defaultdict(list)]
     waiting = defaultdict(
-        list, {0: [(0, _Line(person, 0, ALWAYS)), (1, _Line(relative, 0, ALWAYS))]}
+        list, {0: [(0, _Descent(person, 0, ALWAYS)), (1, _Descent(relative, 0, ALWAYS))]}
     )
     best: _Blood | None = None
 
-    def meetings(side: int, line: _Line) -> Iterator[_Blood]:
+    def meetings(side: int, line: _Descent) -> Iterator[_Blood]:
         bridges = [(line.ancestor, Generations(0, 0), ALWAYS, list[ClaimRecord]())]
         for relation, tie in across.items():
             bridges += [
@@ -309,12 +311,12 @@ def _nearest_by_blood(links: Links, terms: KinTerms, person: str, relative: str)
             for relation, tie in upward.items():
                 for link in links.of(relation, line.ancestor):
                     if scope := line.scope.shared_with(link.scope):
-                        higher = _Line(link.entity, generation + tie.up, scope, link.claim, line)
+                        higher = _Descent(link.entity, generation + tie.up, scope, link.claim, line)
                         waiting[higher.generations].append((side, higher))
     return best
 
 
-def _are_half(links: Links, terms: KinTerms, one: str, other: str, scope: Scope) -> bool:
+def _are_half(links: StatedLinks, terms: KinTerms, one: str, other: str, scope: Scope) -> bool:
     """Whether two siblings are each known to have a parent that the other is not."""
     relations = [relation for relation, tie in terms.generations.items() if tie == PARENT]
     ours, theirs = (

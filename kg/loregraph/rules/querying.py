@@ -17,8 +17,8 @@ from loregraph.lore.dates import DOOM
 from loregraph.lore.entity import Entity
 from loregraph.lore.ontology import Ontology
 from loregraph.rules.derivation import Axioms, Derivation, TooMuchToDerive
+from loregraph.rules.inferred import conditions_of, may_have_joined, memberships
 from loregraph.rules.kinship import worded_as
-from loregraph.rules.membership import conditions_of, may_have_joined, memberships
 from loregraph.rules.neighbourhood import Neighbourhood
 from loregraph.store.sandbox import Extra, tokens
 from loregraph.store.terms import (

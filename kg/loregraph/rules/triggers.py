@@ -13,7 +13,7 @@ from loregraph.lore.names import text_key
 from loregraph.lore.ontology import Names, Ontology
 from loregraph.lore.rulebook import Rulebook
 from loregraph.lore.statements import ANY, ENTITY, TEXT, Key, Statement
-from loregraph.rules.scene import OPTIONAL, declarations
+from loregraph.rules.data_graph import OPTIONAL, declarations
 from loregraph.rules.shapes import ANYTHING, OBJECT, SUBJECT, Party, Trigger, shapes
 from loregraph.store.scratch import Scratch
 from loregraph.store.terms import PREFIXES

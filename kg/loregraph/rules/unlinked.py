@@ -17,7 +17,7 @@ from loregraph.lore.names import text_key
 from loregraph.lore.rulebook import Rulebook
 from loregraph.lore.statements import ANY, TEXT, Key, date_of, object_text_of
 from loregraph.rules.judge import judge
-from loregraph.rules.owl.hierarchy import excluded_by
+from loregraph.rules.owl.graph import excluded_by
 from loregraph.store.terms import LG, literal
 
 _REMEDY = "If the name means that entity, link it. If it means a namesake, add them and link that."

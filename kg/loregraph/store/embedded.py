@@ -5,7 +5,7 @@ import shutil
 import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import cast
@@ -13,12 +13,9 @@ from typing import cast
 import pyoxigraph as ox
 
 from loregraph.errors import Unavailable
-from loregraph.store import updates
-from loregraph.store.chore import Chore
-from loregraph.store.database import FAULTS, Database, Handle
-from loregraph.store.folder import FolderInUse, FolderLock, format_of
-from loregraph.store.interface import Edit, Row
-from loregraph.store.sandbox import Answer, Extra, QueryLimits, Sandbox
+from loregraph.store.folder import FolderInUse, FolderLock, format_of, sync
+from loregraph.store.interface import Edit, Row, insertions, removals_in_parts
+from loregraph.store.sandbox import Extra, QueryLimits, Sandbox, SerialisedResult
 from loregraph.store.terms import PREFIXES, Term
 
 __all__ = ["EmbeddedStore", "FolderInUse"]
@@ -52,8 +49,8 @@ class EmbeddedStore:
             self._lock.release()
             in_use = "lock" in str(error).lower().split()
             raise FolderInUse(folder) if in_use else self._failure(error) from None
-        self._syncing = Chore(lambda: self._quietly(self._database.sync), _SECONDS_TO_SYNC)
-        self._flushing = Chore(lambda: self._quietly(self._flush), 0)
+        self._syncing = DelayedTask(lambda: self._quietly(self._database.sync), _SECONDS_TO_SYNC)
+        self._flushing = DelayedTask(lambda: self._quietly(self._flush), 0)
         self._sandbox = Sandbox(
             folder / "checkpoints", self._checkpoint, lambda: self._writes, limits
         )
@@ -94,7 +91,7 @@ class EmbeddedStore:
     def write(self, world: Term, edits: Sequence[Edit]) -> None:
         with self._writable():
             if sum(len(e.add) + len(e.remove) + len(e.unset) for e in edits) < BULK_TRIPLES:
-                operations = [*updates.removals_in_parts(edits), *updates.insertions(edits)]
+                operations = [*removals_in_parts(edits), *insertions(edits)]
                 self._update(";".join(operations))
             else:
                 with self._database.all_or_nothing() as handle:
@@ -108,7 +105,7 @@ class EmbeddedStore:
         named_graphs: Sequence[str],
         accept: Sequence[str],
         extra: Extra | None = None,
-    ) -> Answer:
+    ) -> SerialisedResult:
         return self._sandbox.run(query, default_graphs, named_graphs, accept, extra)
 
     def sync(self) -> None:
@@ -196,6 +193,129 @@ class EmbeddedStore:
         )
 
 
+# The database on disk: sharing it between threads, reopening it, and undoing a load
+
+FAULTS = (OSError, RuntimeError)
+"""What pyoxigraph raises when the disk fails, and when it finds damage."""
+
+
+class Handle:
+    """pyoxigraph closes a database with its last reference, which must be the one in here.
+
+    So never put `store` in a variable: a traceback would keep it open.
+    """
+
+    def __init__(self, store: ox.Store) -> None:
+        self.store = store
+        self.users = 0
+
+
+class Database:
+    """Any thread may read or sync. The caller lets one thread at a time do anything else."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / "store"
+        self._before = folder / "store.before"
+        self._spent = folder / "store.spent"
+        self._changed = threading.Condition()
+        self._live: Handle | None = None
+        self._frozen: Handle | None = None
+        self._reopening = False
+        self.fault: str | None = None
+        """Why nothing can be written until the database is reopened."""
+        self._open()
+
+    @contextmanager
+    def using(self, *, writing: bool = False) -> Iterator[Handle]:
+        with self._changed:
+            while self._reopening:
+                self._changed.wait()
+            handle = self._live if writing else self._frozen or self._live
+            if handle is None:
+                raise OSError(self.fault)
+            handle.users += 1
+        try:
+            yield handle
+        finally:
+            with self._changed:
+                handle.users -= 1
+                self._changed.notify_all()
+
+    @contextmanager
+    def all_or_nothing(self) -> Iterator[Handle]:
+        """Make several steps one. Readers see the database as it was until the last is done.
+
+        A checkpoint is only links to files, so going back to it needs no room and little time.
+        While it exists, opening the database goes back to it.
+        """
+        try:
+            with self.using(writing=True) as handle:
+                handle.store.backup(self._before)
+                sync(self._before.parent)
+                self._frozen = Handle(ox.Store.read_only(str(self._before)))
+                yield handle
+                handle.store.flush()
+            frozen, self._frozen = self._frozen, None
+            self._release(frozen)
+            self._before.rename(self._spent)
+            sync(self._spent.parent)
+        except BaseException:
+            self.reopen()
+            raise
+        shutil.rmtree(self._spent, ignore_errors=True)
+
+    def sync(self) -> None:
+        """RocksDB hands each write to the system, in its log, but never waits for the disk."""
+        for log in sorted(self._path.glob("*.log")):
+            # A log goes only once all that was in it is safe in other files.
+            with suppress(FileNotFoundError):
+                sync(log)
+        sync(self._path)
+
+    def reopen(self) -> None:
+        """RocksDB refuses every write after one has failed, until it is opened again."""
+        self._reopening = True
+        try:
+            self.close()
+            self._open()
+        except FAULTS as error:
+            self.fault = str(error)
+        finally:
+            with self._changed:
+                self._reopening = False
+                self._changed.notify_all()
+
+    def close(self) -> None:
+        with self._changed:
+            handles = self._live, self._frozen
+            self._live = self._frozen = None
+        for handle in handles:
+            self._release(handle)
+
+    def _release(self, handle: Handle | None) -> None:
+        if handle is not None:
+            with self._changed:
+                self._changed.wait_for(lambda: not handle.users)
+            del handle.store
+
+    def _open(self) -> None:
+        for leftover in (self._spent, self._before.with_name(f"{self._before.name}.tmp")):
+            shutil.rmtree(leftover, ignore_errors=True)
+        if self._before.exists():
+            with suppress(FileNotFoundError):
+                shutil.rmtree(self._path)
+            self._before.rename(self._path)
+            sync(self._path.parent)
+        try:
+            self._live, self.fault = Handle(ox.Store(self._path)), None
+        except OSError as error:
+            if "lock" in str(error).lower().split() or not (self._path / "CURRENT").exists():
+                raise
+            # Opening writes files. With no room for them, all that is there can still be read.
+            self._live, self.fault = Handle(ox.Store.read_only(str(self._path))), str(error)
+            _log.warning("The store can be read, but not written: %s", error)
+
+
 def _load(handle: Handle, edits: Sequence[Edit]) -> None:
     quads = (f"{s} {p} {o} {edit.graph} .\n" for edit in edits for s, p, o in edit.add)
     taking = threading.Lock()
@@ -206,8 +326,34 @@ def _load(handle: Handle, edits: Sequence[Edit]) -> None:
         handle.store.bulk_load(text, ox.RdfFormat.N_QUADS, lenient=True)
 
     # Each is a transaction of its own: one for all would grow slower, and larger, as it went on.
-    for operation in updates.removals_in_parts(edits):
+    for operation in removals_in_parts(edits):
         handle.store.update(operation)
     starts = range(0, sum(len(edit.add) for edit in edits), _TRIPLES_PER_LOAD)
     with ThreadPoolExecutor(max_workers=2) as loaders:
         list(loaders.map(load_part, starts))
+
+
+class DelayedTask:
+    """Done once, a little after it is first asked for, however often it is asked for meanwhile."""
+
+    def __init__(self, work: Callable[[], None], delay: float) -> None:
+        self._work, self._delay = work, delay
+        self._lock = threading.Lock()
+        self._timer: threading.Timer | None = None
+
+    def ask(self) -> None:
+        with self._lock:
+            if self._timer is None:
+                self._timer = threading.Timer(self._delay, self._do)
+                self._timer.start()
+
+    def cancel(self) -> None:
+        with self._lock:
+            if self._timer is not None:
+                self._timer.cancel()
+
+    def _do(self) -> None:
+        # Cleared first: whatever is asked for from here on may come too late for this turn.
+        with self._lock:
+            self._timer = None
+        self._work()

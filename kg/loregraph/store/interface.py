@@ -1,11 +1,12 @@
-"""All that the rest of loregraph asks of a triple store."""
+"""What the rest of loregraph asks of a triple store."""
 
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from loregraph.store.sandbox import Answer, Extra
-from loregraph.store.terms import Term, Triple
+from loregraph.store.sandbox import Extra, SerialisedResult
+from loregraph.store.terms import Term, Triple, ntriples, values
 
 Row = tuple[str, ...]
 """One solution: each term's IRI or lexical form, and "" for an unbound variable."""
@@ -53,7 +54,49 @@ class Store(Protocol):
         named_graphs: Sequence[str],
         accept: Sequence[str],
         extra: Extra | None = None,
-    ) -> Answer:
+    ) -> SerialisedResult:
         """Run a user's query on these graphs alone, within limits of time and memory."""
 
     def close(self) -> None: ...
+
+
+# Edits as SPARQL 1.1 Update
+
+_SUBJECTS_AT_ONCE = 1000
+_TRIPLES_AT_ONCE = 10_000
+
+
+def removals(edits: Sequence[Edit]) -> Iterator[str]:
+    """The operations that take away, which come before any insertion."""
+    for edit in edits:
+        if edit.drop:
+            yield f"DROP SILENT GRAPH {edit.graph}"
+        for subject, predicate in edit.unset:
+            yield f"DELETE WHERE {{ GRAPH {edit.graph} {{ {subject} {predicate} ?o }} }}"
+        if edit.remove:
+            yield f"DELETE DATA {{ GRAPH {edit.graph} {{ {ntriples(edit.remove)} }} }}"
+
+
+def removals_in_parts(edits: Sequence[Edit]) -> Iterator[str]:
+    """As `removals`, in operations of moderate size, of which a large write needs few."""
+    for edit in edits:
+        graph = edit.graph
+        if edit.drop:
+            yield f"DROP SILENT GRAPH {graph}"
+        subjects: defaultdict[Term, list[Term]] = defaultdict(list)
+        for subject, predicate in edit.unset:
+            subjects[predicate].append(subject)
+        for predicate, losing in subjects.items():
+            match = f"GRAPH {graph} {{ ?s {predicate} ?o }}"
+            for start in range(0, len(losing), _SUBJECTS_AT_ONCE):
+                some = values(losing[start : start + _SUBJECTS_AT_ONCE])
+                yield f"DELETE {{ {match} }} WHERE {{ VALUES ?s {{ {some} }} {match} }}"
+        for start in range(0, len(edit.remove), _TRIPLES_AT_ONCE):
+            some = ntriples(edit.remove[start : start + _TRIPLES_AT_ONCE])
+            yield f"DELETE DATA {{ GRAPH {graph} {{ {some} }} }}"
+
+
+def insertions(edits: Sequence[Edit]) -> Iterator[str]:
+    for edit in edits:
+        if edit.add:
+            yield f"INSERT DATA {{ GRAPH {edit.graph} {{ {ntriples(edit.add)} }} }}"

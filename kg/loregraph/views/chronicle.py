@@ -126,8 +126,8 @@ class Chronicle(Follower):
         if claim.state != "active":
             return None
         if date:
-            reckoning = rulebook.calendar.reader.almanac.reckoning
-            day = reckoning.new_year(reckoning.counted(date.year)) if date.vague else date.first
+            counter = rulebook.calendar.reader.parser.counter
+            day = counter.new_year(counter.counted(date.year)) if date.vague else date.first
             start, end = date.first, date.last
         elif since is not None:
             day, start, end = since, since, DOOM if until is None else until

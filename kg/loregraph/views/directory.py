@@ -5,9 +5,8 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from loregraph.lore.entity import Entity
-from loregraph.lore.folding import fold
 from loregraph.lore.model import Page
-from loregraph.lore.names import text_key
+from loregraph.lore.names import fold, text_key
 from loregraph.retrieval.following import Follower, Revised
 from loregraph.store.terms import LG, literal
 

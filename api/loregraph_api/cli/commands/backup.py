@@ -21,7 +21,7 @@ from loregraph_api.failure import Failure
 def command(file: Path, force: bool, target: Target, as_json: bool) -> None:
     """Write every world, with its history, to one file. A server can go on serving."""
     from loregraph.backups.file import verify
-    from loregraph.store.disk import whole_file
+    from loregraph.store.folder import whole_file
 
     if file.exists() and not file.is_file():
         raise Failure(f"{file} is not a file. Give the name of one to write.")

@@ -24,7 +24,7 @@ class Axis(NamedTuple):
         return round(min(100, max(0, _MARGIN + share * (100 - 2 * _MARGIN))), 2)
 
     def ticks(self, calendar: Calendar) -> list[tuple[float, str]]:
-        reckoning = calendar.reader.almanac.reckoning
+        counter = calendar.reader.parser.counter
         first, last = calendar.year_of(self.first), calendar.year_of(self.last)
         if last - first < 2:
             days = {self.first + (self.last - self.first) * part // 4 for part in (1, 3)}
@@ -32,7 +32,7 @@ class Axis(NamedTuple):
         steps = (digit * 10**power for power in count() for digit in (1, 2, 5))
         step = next(step for step in steps if (last - first) // step < _MOST_TICKS)
         years = range(-(-first // step) * step, last + 1, step)
-        days = {reckoning.new_year(reckoning.counted(year)) for year in years}
+        days = {counter.new_year(counter.counted(year)) for year in years}
         ticks = [(self.x(day), year_name(day, calendar)) for day in sorted(days)]
         return [tick for tick in ticks if _LABELLED[0] <= tick[0] <= _LABELLED[1]] or ticks
 

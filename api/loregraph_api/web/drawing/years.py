@@ -1,15 +1,16 @@
 """Years as a world writes them."""
 
 from loregraph import Calendar
-from loregraph.lore.dates import DAWN, DOOM, NotADate, StoryDate, read_date
+from loregraph.lore.calendar import read_date
+from loregraph.lore.dates import DAWN, DOOM, NotADate, StoryDate
 from loregraph.views.kin import Marks, Person
 
 
 def year_name(day: int, calendar: Calendar) -> str:
     """The year of a day, with its era: `93 PR`."""
-    almanac = calendar.reader.almanac
-    _, month, day_of_month = almanac.reckoning.date_of(day)
-    return calendar.write(day).removeprefix(f"{day_of_month} {almanac.months[month]}").lstrip(", ")
+    parser = calendar.reader.parser
+    _, month, day_of_month = parser.counter.date_of(day)
+    return calendar.write(day).removeprefix(f"{day_of_month} {parser.months[month]}").lstrip(", ")
 
 
 def lifetime(person: Person, calendar: Calendar) -> str:
@@ -39,8 +40,8 @@ def period(marks: Marks, calendar: Calendar) -> str:
 
 
 def _year(date: StoryDate, calendar: Calendar) -> str:
-    reckoning = calendar.reader.almanac.reckoning
-    year = year_name(reckoning.new_year(reckoning.counted(date.year)), calendar)
+    counter = calendar.reader.parser.counter
+    year = year_name(counter.new_year(counter.counted(date.year)), calendar)
     if date.first == DAWN:
         return f"by {year}"
     if date.last == DOOM:

@@ -6,8 +6,8 @@ from fastapi import Response
 from fastapi.responses import JSONResponse
 
 from loregraph import Invalid, NotFound, TooLarge
-from loregraph.lore.folding import fold
 from loregraph.lore.model import Page
+from loregraph.lore.names import fold
 from loregraph.retrieval.cards import EntityCard
 from loregraph.retrieval.visibility import Reader
 from loregraph.rules.derivation import TooMuchToDerive

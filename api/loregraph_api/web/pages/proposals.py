@@ -5,8 +5,8 @@ from typing import Any
 from fastapi import Response
 
 from loregraph import Invalid, ProposalPatch
-from loregraph.lore.folding import fold
 from loregraph.lore.model import Page
+from loregraph.lore.names import fold
 from loregraph.lore.proposal import Decided, Proposal
 from loregraph_api.client.words import counted
 from loregraph_api.web import names

@@ -9,8 +9,8 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from loregraph.exchange.exporting.extract import Extract
 from loregraph.lore.document import DocumentRecord, reading_order
-from loregraph.lore.folding import fold
 from loregraph.lore.linking import NAMED, Linker
+from loregraph.lore.names import fold
 from loregraph.lore.sentences import circumstances
 from loregraph.retrieval.cards import ClaimCard, EntityCard
 from loregraph.retrieval.corrections import corrected_text

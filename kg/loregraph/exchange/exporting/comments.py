@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from loregraph.exchange.readers.manuscripts.book import is_visible
 from loregraph.exchange.readers.manuscripts.word import W, pieces
-from loregraph.lore.chapter import Chapter
+from loregraph.lore.files import Chapter
 
 _AUTHOR = "loregraph"
 _SPACE = "{http://www.w3.org/XML/1998/namespace}space"

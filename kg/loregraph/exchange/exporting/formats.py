@@ -9,7 +9,7 @@ from loregraph.ledger.ledger import Ledger
 from loregraph.lore.model import Id, Value, When
 from loregraph.retrieval.question import Audience
 from loregraph.retrieval.retrieval import Retrieval
-from loregraph.store import datasets
+from loregraph.store import syntax
 
 ExportFormat = Literal[
     "trig", "nquads", "turtle", "jsonld", "rdfxml", "csv", "sillytavern", "markdown", "docx"
@@ -74,6 +74,6 @@ def export(ledger: Ledger, retrieval: Retrieval, options: ExportOptions) -> Expo
             lossless = name in ("trig", "nquads")
             whole = reader.sees_all and not options.at
             graphs = rdf.whole(ledger, lossless) if whole else rdf.partial(extract)
-            data, media_type = datasets.written(graphs, name), datasets.media_type(name)
+            data, media_type = syntax.serialise_dataset(graphs, name), syntax.media_type(name)
     stem = re.sub(r"[^\w\-]+", "-", ledger.info.name).strip("-")[:60] or "world"
     return Export(data, media_type, stem + _SUFFIXES[name])

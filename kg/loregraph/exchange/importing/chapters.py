@@ -12,7 +12,7 @@ from loregraph.exchange.rows import DocumentRow, Row
 from loregraph.ledger.change import Change
 from loregraph.ledger.view import View
 from loregraph.lore.document import DocumentRecord, Manuscript
-from loregraph.lore.imported import ImportedFile
+from loregraph.lore.files import ImportedFile
 
 _RUN = 5
 """Chapters are compared by their runs of this many words."""

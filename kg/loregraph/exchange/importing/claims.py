@@ -18,7 +18,7 @@ from loregraph.ledger.change import Change
 from loregraph.lore.belief import Belief
 from loregraph.lore.claim import ClaimPatch, ClaimRecord, Source
 from loregraph.lore.entity import Entity
-from loregraph.lore.imported import Said
+from loregraph.lore.files import Said
 from loregraph.lore.model import MAX_NAME
 
 _DEFAULTS: Fields = {

@@ -29,7 +29,7 @@ from loregraph.lore.world import (
     WorldInfo,
 )
 from loregraph.rules import gate, owl
-from loregraph.rules.own.upload import check_shapes
+from loregraph.rules.custom_shapes.loading import check_shapes
 from loregraph.store.terms import LG
 
 _REFERENCES: dict[str, type[Record]] = {

@@ -10,7 +10,7 @@ from loregraph.exchange.rows import ClaimRow, Ref
 from loregraph.ledger.view import View
 from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.entity import Entity
-from loregraph.lore.imported import Said
+from loregraph.lore.files import Said
 from loregraph.lore.names import predicate_key, text_key
 
 # Pairing the likest of a statement's edited rows compares each with each.

@@ -14,8 +14,8 @@ from loregraph.exchange.rows import EntityRow
 from loregraph.ledger.change import Change
 from loregraph.lore.claim import MENTIONED, ClaimRecord
 from loregraph.lore.document import DocumentRecord, Snippet
+from loregraph.lore.passages import SnippetTracker
 from loregraph.lore.sentences import sentence
-from loregraph.lore.succession import Succession
 from loregraph.store.terms import LG, PROV, RDF
 
 _Secretable = TypeVar("_Secretable", ClaimRecord, DocumentRecord)
@@ -63,7 +63,7 @@ def hide_claims(
     if not (claims := [claim for claim in claims if not claim.secret]):
         return
     passages, entities = change.get(Snippet, [s.id for s in old]), change.entities_in(claims)
-    succession = Succession(old, aside)
+    succession = SnippetTracker(old, aside)
     for claim in claims:
         passage = passages[claim.snippet_id or ""]
         parts = [entities[id].names for id in claim.entity_ids] + [(claim.object_text or "",)]

@@ -9,7 +9,7 @@ from pydantic import JsonValue
 
 from loregraph.exchange.rows import Ref
 from loregraph.ledger.change import Change
-from loregraph.lore.imported import ImportedFile, Said
+from loregraph.lore.files import ImportedFile, Said
 from loregraph.lore.names import text_key
 
 Fields = dict[str, Any]

@@ -16,7 +16,7 @@ from loregraph.ledger.change import Change
 from loregraph.lore.belief import Belief
 from loregraph.lore.claim import ClaimRecord, Source
 from loregraph.lore.document import DocumentRecord, Mention
-from loregraph.lore.imported import ImportedFile
+from loregraph.lore.files import ImportedFile
 from loregraph.lore.names import text_key
 from loregraph.lore.sentences import qualifiers, sentence, with_asides
 from loregraph.store.terms import LG, PROV, RDF

@@ -6,8 +6,8 @@ import re
 import unicodedata
 from typing import Any
 
-from loregraph.lore.byte_order import WIDE_MARKS
 from loregraph.lore.document import MAX_JSON_DEPTH
+from loregraph.lore.files import WIDE_MARKS
 
 MAX_LINES = 10_000_000
 MAX_JSON_VALUES = 10_000_000

@@ -30,8 +30,8 @@ from loregraph.exchange.readers.secrecy import Secrecy
 from loregraph.exchange.readers.source import MAX_BYTES, Allowance, Options, Source
 from loregraph.exchange.readers.tables import delimited, json_lines, workbook
 from loregraph.exchange.rows import DocumentRow, Remark, Row
-from loregraph.lore.chapter import Chapter
-from loregraph.store.datasets import Syntax
+from loregraph.lore.files import Chapter
+from loregraph.store.syntax import DatasetSyntax
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def _is_zip(source: Source) -> bool:
     return source.data.startswith(archive.SIGNATURES)
 
 
-def _rdf(syntax: Syntax, *suffixes: str) -> Format:
+def _rdf(syntax: DatasetSyntax, *suffixes: str) -> Format:
     return Format(
         syntax, rdf.reader(syntax), suffixes, suggests=lambda s: rdf.syntax_suggested(s) == syntax
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from loregraph.lore.folding import fold
+from loregraph.lore.names import fold
 from loregraph.reading import english
 from loregraph.reading.doubts.continuity import Continuity, Scene, Suspicion
 from loregraph.reading.spellings import USUAL

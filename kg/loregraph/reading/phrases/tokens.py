@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from loregraph.lore.folding import fold
 from loregraph.lore.linking import Link
+from loregraph.lore.names import fold
 from loregraph.lore.prose import Block, Span, blocks, sentences_of
 from loregraph.reading.phrases import english
 

@@ -1,28 +1,176 @@
-"""Changing one predicate's rules, for those who never open Protégé."""
+"""Changing an ontology file. What its author wrote stays as it is."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from functools import cache
 from typing import TypedDict, Unpack
 
 from loregraph.errors import Invalid
 from loregraph.lore.names import predicate_key
 from loregraph.rules.owl.graph import (
     ALIAS,
+    ANNOTATION_PROPERTY,
+    ANY_OBJECT,
+    BASE,
+    CHAIN,
+    CLASS,
     DATA_PROPERTY,
+    DEFINITION,
+    IN_USE,
+    LABEL,
     LG,
+    LINKS,
+    OBJECT_GENDER,
     OBJECT_PROPERTY,
     OPPOSITES,
     OWL,
     PHRASE,
+    RANGE,
     SUBPROPERTY,
+    TOP_PROPERTIES,
     TRUE,
     TYPE,
+    USUAL_LIMIT,
     WEAK_ALIAS,
+    WORD_GROUPS,
+    WORD_LISTS,
+    YEARS,
+    OwlGraph,
+    name_predicates,
+    placeholders,
+    shown,
 )
 from loregraph.rules.owl.loading import load_stored
-from loregraph.rules.owl.predicates import opposite_pair
-from loregraph.rules.owl.reader import read_ontology
-from loregraph.rules.owl.revision import Revision
-from loregraph.store.syntax import Text
+from loregraph.rules.owl.reader import OntologyDraft, opposite_pair, read_ontology, starter
+from loregraph.rules.owl.syntax import TurtleFile, expand, rewritten
+from loregraph.store.syntax import Node, RdfLiteral, Statement, Syntax, is_blank, parse
+from loregraph.store.terms import LORE
+
+# In OWL 2 DL these axioms fix whether a property is an object or a data property.
+_BINDING = {
+    *(RANGE, SUBPROPERTY, OWL + "equivalentProperty"),
+    *(OWL + "propertyDisjointWith", OWL + "onProperty"),
+}
+_OF_OBJECTS = {
+    OWL + f"{name}Property"
+    for name in ("InverseFunctional", "Transitive", "Reflexive", "Irreflexive", "Asymmetric")
+}
+
+
+class OntologyEditor:
+    def __init__(self, turtle: str) -> None:
+        self._file = TurtleFile(turtle)
+        self._names = name_predicates(self._file.graph)
+        self._statements = dict.fromkeys(self._file.graph.statements)
+        self._ontology = read_ontology(turtle)
+        self._new: dict[str, str] = {}
+
+    def turtle(self) -> str:
+        before = self._file.graph
+        # The OWL API would bring a removed axiom back from the annotations on it.
+        for note in before.instances(OWL + "Axiom"):
+            parts = ("annotatedSource", "annotatedProperty", "annotatedTarget")
+            annotated = tuple(before.one(note, OWL + part) for part in parts)
+            if annotated in before.statements and annotated not in self._statements:
+                self._forget(note)
+        added = self._statements.keys() - set(before.statements)
+        return self._file.stating([*self._statements, *annotation_declarations(before, added)])
+
+    def find(self, written: str) -> str | None:
+        """The IRI of a declared predicate, by any of its spellings."""
+        name = self._ontology.predicate(written).name
+        return self._names.find(name) or self._new.get(name)
+
+    def declared(self, written: str, takes_entities: bool = False) -> str:
+        """The IRI of a predicate, declared now if it is new."""
+        if iri := self.find(written):
+            return iri
+        if not (name := predicate_key(written)):
+            raise Invalid("A predicate's name is empty. Give it one, such as eye_colour.")
+        iri = self._new[name] = lore_iri(name)
+        if iri in placeholders(self._file.graph):
+            takes_entities |= OBJECT_PROPERTY in self.objects(iri, TYPE)
+            self._forget(iri)
+        for statement in declaration(name, OBJECT_PROPERTY if takes_entities else DATA_PROPERTY):
+            self.state(statement, True)
+        self.state((iri, ANY_OBJECT, TRUE), not takes_entities and name != "date")
+        return iri
+
+    def objects(self, subject: str, rule: str) -> list[Node]:
+        return [o for s, p, o in self._statements if (s, p) == (subject, rule)]
+
+    def state(self, statement: Statement, holds: bool) -> None:
+        if holds:
+            self._statements[statement] = None
+        else:
+            self._statements.pop(statement, None)
+
+    def drop(self, unwanted: Callable[[str, str, Node], bool]) -> None:
+        self._statements = {s: None for s in self._statements if not unwanted(*s)}
+
+    def link(self, iri: str, rule: str, others: list[str]) -> None:
+        """Join a predicate to exactly these others, whichever end the file wrote a link from."""
+        mutual, linked = LINKS[rule][1], set()
+        for statement in [s for s in self._statements if s[1] == rule]:
+            subject, _, value = statement
+            target = self.find(value.value) if isinstance(value, RdfLiteral) else value
+            if subject == iri or (mutual and target == iri):
+                other = target if subject == iri else subject
+                self.state(statement, other in others)
+                linked.add(other)
+        for other in others:
+            if other not in linked:
+                self.state((iri, rule, other), True)
+
+    def make_disjoint(self, iri: str, names: Iterable[str]) -> None:
+        """Make a predicate disjoint with exactly these others.
+
+        OWL 2 DL wants both of one kind, so one that takes any object follows the other.
+        """
+        others = [self.declared(name) for name in names]
+        group = [iri, *others]
+        if any(OBJECT_PROPERTY in self.objects(each, TYPE) for each in group):
+            for each in group:
+                if self.objects(each, ANY_OBJECT):
+                    self.retype(each, OBJECT_PROPERTY)
+        self.link(iri, OWL + "propertyDisjointWith", others)
+
+    def retype(self, iri: str, kind: str) -> None:
+        """Make a predicate an object or a data property, if none of its axioms forbids it."""
+        former = DATA_PROPERTY if kind == OBJECT_PROPERTY else OBJECT_PROPERTY
+        if former in self.objects(iri, TYPE):
+            self._check_free(iri, kind)
+            self.drop(
+                lambda s, p, o: (
+                    s == iri and p in (TYPE, SUBPROPERTY) and o in (former, *TOP_PROPERTIES)
+                )
+            )
+        self.drop(lambda subject, rule, _: (subject, rule) == (iri, ANY_OBJECT))
+        self.state((iri, TYPE, kind), True)
+
+    def _check_free(self, iri: str, kind: str) -> None:
+        graph = self._file.graph
+        groups = graph.instances(OWL + "AllDisjointProperties")
+        grouped = any(iri in graph.members(graph.one(g, OWL + "members")) for g in groups)
+        bound = any(
+            iri in (subject, value)
+            and (rule in _BINDING or value in _OF_OBJECTS)
+            and value not in TOP_PROPERTIES
+            and (subject, rule, value) in self._statements
+            for subject, rule, value in graph.statements
+        )
+        if grouped or bound:
+            needed = "an entity" if kind == OBJECT_PROPERTY else "a date"
+            raise Invalid(
+                f"This rule needs {needed} as the object of "
+                f'"{shown(graph, iri)}", but its other axioms give it another '
+                "kind of object. Use a new predicate, or change those in the ontology file."
+            )
+
+    def _forget(self, node: str) -> None:
+        self.drop(lambda subject, _rule, _value: subject == node)
+
+
+# Editing one predicate
 
 
 class PredicateFields(TypedDict, total=False):
@@ -50,7 +198,7 @@ def edit_predicate(
     """
     if unknown := fields.keys() - PredicateFields.__annotations__.keys():
         raise Invalid(f"A predicate has no field {min(unknown)}. Check the spelling.")
-    revision = Revision(turtle)
+    revision = OntologyEditor(turtle)
     if fields.get("ends") and revision.find(name) is None:
         fields.setdefault("date_valued", True)
     name = read_ontology(turtle).predicate(name).name
@@ -83,7 +231,7 @@ def edit_predicate(
     return loaded.turtle
 
 
-def _edit_switches(revision: Revision, iri: str, fields: PredicateFields) -> None:
+def _edit_switches(revision: OntologyEditor, iri: str, fields: PredicateFields) -> None:
     if "single_valued" in fields:
         revision.state((iri, TYPE, OWL + "FunctionalProperty"), fields["single_valued"])
     if "symmetric" in fields:
@@ -98,7 +246,7 @@ def _edit_switches(revision: Revision, iri: str, fields: PredicateFields) -> Non
             revision.state((iri, SUBPROPERTY, date), fields["date_valued"])
 
 
-def _edit_links(revision: Revision, iri: str, fields: PredicateFields) -> None:
+def _edit_links(revision: OntologyEditor, iri: str, fields: PredicateFields) -> None:
     if "inverse_of" in fields:
         inverses = [revision.declared(name) for name in filter(None, [fields["inverse_of"]])]
         revision.link(iri, OWL + "inverseOf", inverses)
@@ -111,22 +259,24 @@ def _edit_links(revision: Revision, iri: str, fields: PredicateFields) -> None:
         revision.link(iri, LG + "ends", [revision.declared(name) for name in fields["ends"]])
 
 
-def _edit_texts(revision: Revision, iri: str, name: str, fields: PredicateFields) -> None:
+def _edit_texts(revision: OntologyEditor, iri: str, name: str, fields: PredicateFields) -> None:
     def replace(rule: str, texts: Iterable[str], key: Callable[[str], Hashable]) -> None:
         """Texts that mean the same as a wanted one keep their author's spelling."""
         wanted = {key(text): text for text in texts if text.strip()}
         for value in revision.objects(iri, rule):
-            if not isinstance(value, Text) or key(value.value) not in wanted:
+            if not isinstance(value, RdfLiteral) or key(value.value) not in wanted:
                 revision.state((iri, rule, value), False)
-        kept = {key(v.value) for v in revision.objects(iri, rule) if isinstance(v, Text)}
+        kept = {key(v.value) for v in revision.objects(iri, rule) if isinstance(v, RdfLiteral)}
         for meaning, text in wanted.items():
             if meaning not in kept:
-                revision.state((iri, rule, Text(text.strip())), True)
+                revision.state((iri, rule, RdfLiteral(text.strip())), True)
 
     if "aliases" in fields:
         aliases = list(fields["aliases"])
         weak = {
-            predicate_key(v.value) for v in revision.objects(iri, WEAK_ALIAS) if isinstance(v, Text)
+            predicate_key(v.value)
+            for v in revision.objects(iri, WEAK_ALIAS)
+            if isinstance(v, RdfLiteral)
         }
         replace(WEAK_ALIAS, [a for a in aliases if predicate_key(a) in weak], predicate_key)
         replace(ALIAS, [a for a in aliases if predicate_key(a) not in weak], predicate_key)
@@ -135,3 +285,147 @@ def _edit_texts(revision: Revision, iri: str, name: str, fields: PredicateFields
     if "opposites" in fields:
         pairs = [" | ".join(pair) or "|" for pair in fields["opposites"]]
         replace(OPPOSITES, pairs, lambda text: opposite_pair(name, text))
+
+
+# Writing the file that an author opens in Protégé
+
+
+def write(
+    turtle: str,
+    syntax: Syntax = "turtle",
+    undeclared_predicates: Mapping[str, bool] | None = None,
+    undeclared_classes: Iterable[str] = (),
+) -> bytes:
+    """A stored ontology as a file, listing also the terms that are in use but undeclared.
+
+    `undeclared_predicates` says of each whether its objects are entities. A listed term stays
+    undeclared in meaning until its author changes something about it.
+    """
+    terms = _undeclared(turtle, undeclared_predicates or {}, undeclared_classes)
+    if terms:
+        turtle = _listing(turtle, terms)
+    if syntax == "turtle":
+        return turtle.encode()
+    xml = rewritten(*parse(turtle, "turtle", BASE), "rdfxml")
+    try:
+        expand(xml)
+    except Invalid:
+        raise Invalid(
+            "This ontology has a character or a property name that XML cannot carry. "
+            "Ask for Turtle instead."
+        ) from None
+    return xml.encode()
+
+
+def _undeclared(
+    turtle: str, predicates: Mapping[str, bool], classes: Iterable[str]
+) -> dict[str, str]:
+    """The kind of declaration that each undeclared name needs."""
+    ontology = read_ontology(turtle)
+    names = {ontology.class_name(written) for written in classes}
+    terms = dict.fromkeys(sorted(names - ontology.classes.keys()), CLASS)
+    for written, takes_entities in sorted(predicates.items()):
+        if (name := ontology.predicate(written).name) not in ontology.predicates:
+            terms[name] = OBJECT_PROPERTY if takes_entities else DATA_PROPERTY
+    return terms
+
+
+def _listing(turtle: str, terms: Mapping[str, str]) -> str:
+    file = TurtleFile(turtle)
+    taken = {node for statement in file.graph.statements for node in statement}
+    added: list[Statement] = []
+    for name, kind in terms.items():
+        if name and lore_iri(name) not in taken:
+            added += [*declaration(name, kind), (lore_iri(name), DEFINITION, IN_USE)]
+    added += annotation_declarations(file.graph, added)
+    return file.stating(file.graph.statements + added)
+
+
+# Upgrading: adding the starter's terms that a file lacks
+
+_TRANSITIVE, _IRREFLEXIVE = OWL + "TransitiveProperty", OWL + "IrreflexiveProperty"
+# A term that is there already gains these where it has none: they derive, warn or give words.
+_ADDED_TO_OLD_TERMS = {
+    *(CHAIN, USUAL_LIMIT, OBJECT_GENDER, *YEARS, *WORD_GROUPS, *WORD_LISTS),
+    *(LG + name for name in ("unlikelyWith", "objectIsMother", "meansDead", "meansDestroyed")),
+}
+
+
+@cache
+def _starter() -> OntologyDraft:
+    return OntologyDraft(OwlGraph(parse(starter(), "turtle", BASE)[0]))
+
+
+def upgraded(turtle: str) -> str:
+    file = TurtleFile(turtle)
+    own, given = OntologyDraft(file.graph), _starter()
+    names = [(given.predicate_names, own.predicate_names), (given.class_names, own.class_names)]
+    # A term of the same name may have another IRI, and then the new axioms speak of that one.
+    homes = {iri: ours.find(name) for theirs, ours in names for iri, name in theirs.names.items()}
+    new = {iri for iri, home in homes.items() if home is None}
+    new |= {*given.graph.instances(ANNOTATION_PROPERTY)} - {
+        *own.graph.instances(ANNOTATION_PROPERTY)
+    }
+
+    def is_wanted(subject: str, rule: str, value: Node) -> bool:
+        if subject in new:
+            is_name = rule in (ALIAS, LABEL) and isinstance(value, RdfLiteral) and subject in homes
+            ours = own.class_names if subject in given.class_names.names else own.predicate_names
+            return not (is_name and isinstance(value, RdfLiteral) and ours.find(value.value))
+        if homes.get(subject) != subject:
+            return False
+        is_lacking = rule in _ADDED_TO_OLD_TERMS and not own.graph.objects(subject, rule)
+        return is_lacking or value in new or value == _TRANSITIVE
+
+    added = [s for s in given.graph.statements if is_wanted(*s)]
+    added += [part for _, _, value in added for part in _parts(given.graph, value)]
+    # A blank node's label is new each time a file is read, so the text would never be the same.
+    labels = {s: f"_:starter{n}" for n, (s, _, _) in enumerate(added) if is_blank(s)}
+    taken = {s for s, _, _ in own.graph.statements}
+    while not taken.isdisjoint(labels.values()):
+        labels = {blank: label + "x" for blank, label in labels.items()}
+    added = [(labels.get(s, s), p, labels.get(str(o)) or homes.get(o) or o) for s, p, o in added]
+    idle = placeholders(own.graph) & new
+    kept = [statement for statement in own.graph.statements if statement[0] not in idle]
+    # OWL 2 DL forbids the checkbox beside a chain, and the annotation means the same.
+    chained = {s for s, p, o in added if p == CHAIN or o == _TRANSITIVE}
+    kept = [
+        (s, LG + "irreflexive", TRUE)
+        if s in chained and o == _IRREFLEXIVE and p == TYPE
+        else (s, p, o)
+        for s, p, o in kept
+    ]
+    return file.stating([*kept, *added])
+
+
+def _parts(graph: OwlGraph, node: Node) -> Iterator[Statement]:
+    """The statements that spell out a blank node, such as a list."""
+    for rule, values in graph.about(node).items() if is_blank(node) else ():
+        for value in values:
+            yield str(node), rule, value
+            yield from _parts(graph, value)
+
+
+# Declarations, which keep a file in OWL 2 DL
+
+
+def lore_iri(name: str) -> str:
+    return LORE[name][1:-1]
+
+
+def declaration(name: str, kind: str) -> list[Statement]:
+    iri = lore_iri(name)
+    return [(iri, TYPE, kind), (iri, LABEL, RdfLiteral(name.replace("_", " ")))]
+
+
+def annotation_declarations(graph: OwlGraph, added: Iterable[Statement]) -> list[Statement]:
+    """The starter's declarations of the annotations that new statements use and a file lacks."""
+    known = OwlGraph(parse(starter(), "turtle", BASE)[0])
+    missing = set(known.instances(ANNOTATION_PROPERTY)) - set(graph.instances(ANNOTATION_PROPERTY))
+    needed: list[Statement] = []
+    pending = list(added)
+    while used := missing & {rule for _, rule, _ in pending}:
+        missing -= used
+        pending = [statement for statement in known.statements if statement[0] in used]
+        needed += pending
+    return needed

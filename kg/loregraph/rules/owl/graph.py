@@ -1,10 +1,15 @@
-"""An ontology's triples, indexed, and the IRIs that OWL is written in."""
+"""An ontology file as a graph: the IRIs that OWL is written in, and the names of its terms."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable
+from typing import TypeVar
+from urllib.parse import unquote
 
 from loregraph.errors import Invalid
-from loregraph.store.syntax import Node, Statement, Text, is_blank
+from loregraph.lore.names import class_key, predicate_key
+from loregraph.lore.ontology import Ontology
+from loregraph.store.syntax import Node, RdfLiteral, Statement, is_blank
 from loregraph.store.terms import PREFIXES
 
 RDF, RDFS, OWL, XSD = (PREFIXES[prefix] for prefix in ("rdf", "rdfs", "owl", "xsd"))
@@ -20,9 +25,9 @@ OBJECT_PROPERTY, DATA_PROPERTY = OWL + "ObjectProperty", OWL + "DatatypeProperty
 ANNOTATION_PROPERTY = OWL + "AnnotationProperty"
 TOP_PROPERTIES = (OWL + "topObjectProperty", OWL + "topDataProperty")
 ANY_OBJECT, OPPOSITES, PHRASE = LG + "anyObject", LG + "opposites", LG + "phrase"
-TRUE = Text("true", XSD + "boolean")
+TRUE = RdfLiteral("true", XSD + "boolean")
 READS = LG + "reads"
-IN_USE = Text("Used in this world, and not yet described.")
+IN_USE = RdfLiteral("Used in this world, and not yet described.")
 """The definition of a term that is listed only so that it can be given rules."""
 MOST_TERMS = 2000
 """Of each kind, and in one list. Disjointness and lineage cost the square of this."""
@@ -91,7 +96,7 @@ def is_term(node: Node) -> bool:
     return isinstance(node, str) and not node.startswith(("_:", RDF, RDFS, OWL, XSD))
 
 
-class Graph:
+class OwlGraph:
     """Triples by subject and by predicate, in the file's order."""
 
     def __init__(self, statements: Iterable[Statement]) -> None:
@@ -119,7 +124,9 @@ class Graph:
 
     def texts(self, subject: Node, predicate: str) -> list[str]:
         """An annotation's values: those in English or no language first, then by spelling."""
-        texts = [value for value in self.objects(subject, predicate) if isinstance(value, Text)]
+        texts = [
+            value for value in self.objects(subject, predicate) if isinstance(value, RdfLiteral)
+        ]
         texts.sort(key=lambda text: (text.language.partition("-")[0] not in ("", "en"), text.value))
         return [" ".join(text.value.split()) for text in texts if text.value.strip()]
 
@@ -157,3 +164,173 @@ class Graph:
             else:
                 parts.append(node)
         return parts
+
+
+# Which IRIs are classes and predicates, and what a claim calls them
+
+# The ids that editors make up: a UUID, a counter such as LORE_0000012, or WebProtégé's R….
+_OPAQUE = re.compile(
+    r"[0-9a-f]{8}[-_][0-9a-f]{4}[-_]|\d{5}|^OWL[A-Za-z]+_|^R(?=.*\d)[A-Za-z0-9]{15,}$|^[A-Z]?\d+$"
+)
+_PROPERTY_KINDS = (OBJECT_PROPERTY, DATA_PROPERTY, RDF + "Property", *CHARACTERISTICS)
+_SAYS_NOTHING = {
+    (DEFINITION, IN_USE),
+    (TYPE, CLASS),
+    (TYPE, OBJECT_PROPERTY),
+    (TYPE, DATA_PROPERTY),
+    (SUBCLASS, THING),
+    (SUBPROPERTY, OWL + "topObjectProperty"),
+    (SUBPROPERTY, OWL + "topDataProperty"),
+}
+
+
+def local_name(iri: str) -> str:
+    return unquote(re.split("[#/:]", iri.rstrip("#/"))[-1])
+
+
+def shown(graph: OwlGraph, node: Node) -> str:
+    """A node as its author knows it."""
+    if isinstance(node, RdfLiteral):
+        return f'"{node.value}"'
+    return next(iter(graph.texts(node, LABEL)), local_name(node))
+
+
+class Naming:
+    """The names of one kind of term. No spelling may mean two of them."""
+
+    def __init__(self, graph: OwlGraph, iris: Iterable[Node], key: Callable[[str], str]) -> None:
+        self._graph, self._key = graph, key
+        self.names: dict[Node, str] = {}
+        self.aliases: dict[Node, set[str]] = {}
+        self._owners: dict[str, str] = {}
+        terms = sorted({iri for iri in iris if isinstance(iri, str) and is_term(iri)})
+        self.overridden: set[str] = set()
+        for iri in sorted(terms, key=lambda iri: TRUE in graph.objects(iri, OVERRIDABLE)):
+            self._add(iri)
+        for iri in filter(self.names.__contains__, terms):
+            for spelling in map(key, graph.texts(iri, WEAK_ALIAS)):
+                if spelling.casefold() not in self._owners:
+                    self._owners[spelling.casefold()] = iri
+                    self.aliases[iri].add(spelling)
+        if len(self.names) > MOST_TERMS:
+            raise Invalid(
+                f"The ontology has over {MOST_TERMS} classes or predicates. Leave out those "
+                "that need no rules: they can be used without being declared."
+            )
+
+    def find(self, written: str) -> str | None:
+        """The IRI of the term with this name, label or alias."""
+        return self._owners.get(self._key(written).casefold())
+
+    def name(self, node: Node) -> str | None:
+        """The name of a term, given by its IRI or typed as text."""
+        if isinstance(node, RdfLiteral):
+            return self.names.get(self.find(node.value) or node.value.strip())
+        return self.names.get(node)
+
+    def _add(self, iri: str) -> None:
+        labels, local = self._graph.texts(iri, LABEL), local_name(iri)
+        # Relabelling a lore: term must not cut it off from the claims that use it.
+        speaks = iri.startswith(LORE) and not _OPAQUE.search(local)
+        name = self._key(local if speaks or not labels else labels[0])
+        if not name:
+            raise Invalid(f"The term <{iri}> has no name. Give it a label.")
+        others = {self._key(text) for text in labels + self._graph.texts(iri, ALIAS)}
+        taken = any(spelling.casefold() in self._owners for spelling in (name, *others))
+        if taken and TRUE in self._graph.objects(iri, OVERRIDABLE):
+            self.overridden.add(iri)
+            return
+        self.names[iri] = name
+        self.aliases[iri] = {other for other in others if other.casefold() != name.casefold()}
+        for spelling in (name, *sorted(self.aliases[iri])):
+            owner = self._owners.setdefault(spelling.casefold(), iri)
+            if owner != iri:
+                raise Invalid(
+                    f'"{spelling}" is a name, label or alias of two terms, '
+                    f"{self.names[owner]} <{owner}> and {name} <{iri}>. "
+                    "Remove it from one of them."
+                )
+
+
+def name_predicates(graph: OwlGraph) -> Naming:
+    """Every property that is declared, or that a rule is about."""
+    iris: set[Node] = {iri for kind in _PROPERTY_KINDS for iri in graph.instances(kind)}
+    for link in LINKS:
+        for subject, other in graph.pairs(link):
+            # An annotation can point at anything, so a slip there must not make a predicate.
+            iris.update(() if link.startswith(LG) else (subject, other))
+    for rule in (DOMAIN, RANGE):
+        iris.update(subject for subject, _ in graph.pairs(rule))
+    annotated = (*LINKS, *SWITCHES, OPPOSITES, PHRASE)
+    iris.update(s for rule in annotated for s, _ in graph.pairs(rule) if not graph.one(s, TYPE))
+    iris.update(iri for _, iri in graph.pairs(OWL + "onProperty"))
+    for subject, head in graph.pairs(CHAIN):
+        iris.update([subject, *graph.members(head)])
+    for group in graph.instances(OWL + "AllDisjointProperties"):
+        iris.update(graph.members(graph.one(group, OWL + "members")))
+    iris -= set(graph.instances(ANNOTATION_PROPERTY)) | placeholders(graph)
+    own = (iri for iri in iris if isinstance(iri, str) and not iri.startswith((LG, SKOS)))
+    return Naming(graph, own, predicate_key)
+
+
+def name_classes(graph: OwlGraph, predicates: Naming) -> Naming:
+    """Every class that is declared, or that a rule is about."""
+    expressions: list[Node] = [*graph.instances(CLASS), *graph.instances(RDFS + "Class")]
+    for link in (SUBCLASS, OWL + "disjointWith", OWL + "equivalentClass"):
+        expressions += [node for pair in graph.pairs(link) for node in pair]
+    for group in graph.instances(OWL + "AllDisjointClasses"):
+        expressions += graph.members(graph.one(group, OWL + "members"))
+    for link in (DOMAIN, RANGE):
+        expressions += [node for iri, node in graph.pairs(link) if iri in predicates.names]
+    parts = (part for expression in expressions for part in graph.conjuncts(expression))
+    iris = {iri for part in parts for iri in graph.disjuncts(part)}
+    iris -= set(graph.instances(RDFS + "Datatype")) | placeholders(graph)
+    return Naming(graph, iris, class_key)
+
+
+def placeholders(graph: OwlGraph) -> set[str]:
+    """The terms that were listed only because claims use them, and have been given nothing."""
+    listed = [iri for iri, text in graph.pairs(DEFINITION) if text == IN_USE]
+    mentioned = {value for _, _, value in graph.statements} if listed else set()
+    return {iri for iri in listed if iri not in mentioned and _says_nothing(graph, iri)}
+
+
+def _says_nothing(graph: OwlGraph, iri: str) -> bool:
+    said = {(rule, value) for rule, values in graph.about(iri).items() for value in values}
+    own_name = class_key(local_name(iri))
+    return all(
+        rule == LABEL and isinstance(value, RdfLiteral) and class_key(value.value) == own_name
+        for rule, value in said - _SAYS_NOTHING
+    )
+
+
+# Hierarchies
+
+T = TypeVar("T", bound=Hashable)
+
+
+def reachable(start: Iterable[T], step: Callable[[T], Iterable[T]]) -> set[T]:
+    """The start, and every name that any number of steps leads to."""
+    found, pending = set(), list(start)
+    while pending:
+        if (name := pending.pop()) not in found:
+            found.add(name)
+            pending.extend(step(name))
+    return found
+
+
+def counts_as(ontology: Ontology, name: str) -> set[tuple[str, bool]]:
+    """The predicates that a true claim also states, each with whether it is turned round."""
+
+    def step(reading: tuple[str, bool]) -> list[tuple[str, bool]]:
+        predicate, turned = ontology.predicates[reading[0]], reading[1]
+        mirrors = predicate.inverses | ({predicate.name} if predicate.symmetric else set())
+        return [(p, turned) for p in predicate.parents] + [(p, not turned) for p in mirrors]
+
+    return reachable([(name, False)], step)
+
+
+def excluded_by(ontology: Ontology, class_name: str) -> set[str]:
+    """The classes declared disjoint with a class or with one of its superclasses."""
+    lineage = ontology.lineage(class_name)
+    return {other for name in lineage for other in ontology.classes[name].disjoint_with}

@@ -16,7 +16,7 @@ Binding = dict[str, str]
 """One term, as the SPARQL results format in JSON gives it."""
 
 
-class Table(NamedTuple):
+class ResultSet(NamedTuple):
     names: list[str]
     rows: list[dict[str, Binding]]
     capped: bool
@@ -35,7 +35,7 @@ class _Dropped(Unavailable):
     """The connection broke."""
 
 
-class Endpoint:
+class SparqlEndpoint:
     def __init__(self, query_url: str, update_url: str | None, seconds: float) -> None:
         self._query_url = _checked(query_url)
         self._update_url = _checked(update_url or query_url)
@@ -55,7 +55,7 @@ class Endpoint:
             headers=headers, timeout=seconds, transport=httpx.HTTPTransport()
         )
 
-    def query(self, text: str) -> Table:
+    def query(self, text: str) -> ResultSet:
         try:
             response, body = self._post(self._query_url, "query", text)
         except _Dropped:
@@ -69,7 +69,7 @@ class Endpoint:
                 f"The store at {self.name} did not send a whole SPARQL result. "
                 "Check that this is its query URL, then try again."
             ) from None
-        return Table(names, rows, "X-SPARQL-MaxRows" in response.headers)
+        return ResultSet(names, rows, "X-SPARQL-MaxRows" in response.headers)
 
     def update(self, *operations: str) -> None:
         """Sent once and never again: after an error, it may or may not have been applied."""

@@ -14,9 +14,9 @@ from typing import NamedTuple
 
 from loregraph.errors import Refused
 from loregraph.store.remote.dialect import Dialect
-from loregraph.store.remote.endpoint import Endpoint, Rejected
+from loregraph.store.remote.endpoint import Rejected, SparqlEndpoint
 from loregraph.store.remote.layout import CONTROL, delete, insert, named, unique
-from loregraph.store.remote.reader import Reader
+from loregraph.store.remote.reader import RemoteReader
 from loregraph.store.terms import Term, literal
 
 _ON, _HOLDER, _NAME, _UNTIL = map(named, ("leaseOn", "holder", "holderName", "until"))
@@ -34,9 +34,9 @@ class Bid(NamedTuple):
 class Leases:
     """This process's leases. Calls about one world come from one thread at a time."""
 
-    def __init__(self, endpoint: Endpoint, dialect: Dialect, seconds: float) -> None:
+    def __init__(self, endpoint: SparqlEndpoint, dialect: Dialect, seconds: float) -> None:
         self._endpoint = endpoint
-        self._reader = Reader(endpoint, dialect)
+        self._reader = RemoteReader(endpoint, dialect)
         self._fence = dialect.fence
         self._seconds = seconds
         self._me = unique("process")

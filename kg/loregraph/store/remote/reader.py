@@ -7,9 +7,8 @@ from collections.abc import Collection
 from loregraph.errors import Unavailable
 from loregraph.store.interface import Row
 from loregraph.store.remote.dialect import Dialect
-from loregraph.store.remote.endpoint import Binding, Endpoint, Table
-from loregraph.store.remote.literals import LONG_TEXT, PART, restored
-from loregraph.store.remote.parcels import unpack
+from loregraph.store.remote.endpoint import Binding, ResultSet, SparqlEndpoint
+from loregraph.store.remote.layout import LONG_TEXT, PART, restored, unpack
 from loregraph.store.terms import PREFIXES
 
 Solution = dict[str, Binding]
@@ -19,8 +18,8 @@ _HASHES = 16**8
 _TEXTS_AT_ONCE = 20
 
 
-class Reader:
-    def __init__(self, endpoint: Endpoint, dialect: Dialect) -> None:
+class RemoteReader:
+    def __init__(self, endpoint: SparqlEndpoint, dialect: Dialect) -> None:
         self._endpoint = endpoint
         self._dialect = dialect
 
@@ -53,10 +52,10 @@ class Reader:
         (row,) = self._ask(f"SELECT (COUNT(*) AS ?total) {{ {pattern} }}").rows
         return int(row["total"]["value"])
 
-    def _ask(self, query: str) -> Table:
+    def _ask(self, query: str) -> ResultSet:
         return self._endpoint.query(_PROLOGUE + query)
 
-    def _past_the_cap(self, query: str, first: Table) -> list[Solution]:
+    def _past_the_cap(self, query: str, first: ResultSet) -> list[Solution]:
         """Fetch the result in shares, by a hash of each row.
 
         With OFFSET, a write between two pages would skip or repeat a row that it never touched.
@@ -87,7 +86,7 @@ class Reader:
                 raise self._too_many(first)
         return rows
 
-    def _too_many(self, first: Table) -> Unavailable:
+    def _too_many(self, first: ResultSet) -> Unavailable:
         return Unavailable(
             f"The store at {self._endpoint.name} gives {len(first.rows):,} rows at most, and a "
             "longer result could not be fetched in parts. Try again, or raise ResultSetMaxRows."

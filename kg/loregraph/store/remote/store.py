@@ -1,29 +1,35 @@
-"""The store interface over a SPARQL endpoint."""
+"""The store interface over a SPARQL endpoint.
+
+A user's query never reaches the engine, which serves every world: there it could call the engine's
+extensions, outlive its deadline, or crash the server. It runs on a local copy of the world, which
+is made on the first query and then receives the world's writes too.
+"""
 
 import threading
+import time
 from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import Future
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from uuid import uuid4
 
 from loregraph.errors import Refused, Unavailable
+from loregraph.store.embedded import EmbeddedStore
 from loregraph.store.interface import Edit, Row
-from loregraph.store.remote.copies import Copies
 from loregraph.store.remote.dialect import dialect_of
-from loregraph.store.remote.endpoint import Endpoint
-from loregraph.store.remote.journal import Journal
-from loregraph.store.remote.layout import prepare
+from loregraph.store.remote.endpoint import SparqlEndpoint
+from loregraph.store.remote.journal import Journal, steps_for
+from loregraph.store.remote.layout import CONTROL, named, prepare, term_of
 from loregraph.store.remote.leases import Leases
-from loregraph.store.remote.reader import Reader
-from loregraph.store.remote.steps import steps_for
-from loregraph.store.sandbox import Answer, Extra, QueryLimits
-from loregraph.store.terms import Term
+from loregraph.store.remote.reader import RemoteReader
+from loregraph.store.sandbox import Extra, QueryLimits, SerialisedResult
+from loregraph.store.terms import Term, literal
 
 
 class RemoteStore:
     def __init__(
-        self, endpoint: Endpoint, caches: Path, limits: QueryLimits, lease_seconds: float
+        self, endpoint: SparqlEndpoint, caches: Path, limits: QueryLimits, lease_seconds: float
     ) -> None:
         self._endpoint = endpoint
         self._locks: dict[Term, threading.Lock] = {}
@@ -39,10 +45,10 @@ class RemoteStore:
             key = sha256(f"{identity} {endpoint.name}".encode()).hexdigest()[:16]
             self.cache = caches / key
             """The folder for whatever is derived from this store, and from no other."""
-            self._reader = Reader(endpoint, self._dialect)
+            self._reader = RemoteReader(endpoint, self._dialect)
             self._leases = Leases(endpoint, self._dialect, lease_seconds)
             self._journal = Journal(self._reader, self._leases)
-            self._copies = Copies(
+            self._copies = LocalCopies(
                 self.cache / "copies", limits, self._reader, self._journal, self._lock
             )
         except BaseException:
@@ -94,7 +100,7 @@ class RemoteStore:
         named_graphs: Sequence[str],
         accept: Sequence[str],
         extra: Extra | None = None,
-    ) -> Answer:
+    ) -> SerialisedResult:
         for graph in {*default_graphs, *named_graphs}:
             self._mend_before_reading(f"<{graph}>")
             self._copies.bring_up_to_date(Term(f"<{graph}>"))
@@ -149,3 +155,104 @@ class RemoteStore:
                     chore()
 
         threading.Thread(target=loop, daemon=True).start()
+
+
+_STAMP, _WHOLE = named("stamp"), named("whole")
+_SUBJECTS_AT_ONCE = 300
+
+
+class LocalCopies:
+    """`lock` gives the lock that is held around each write to a world."""
+
+    def __init__(
+        self,
+        folder: Path,
+        limits: QueryLimits,
+        reader: RemoteReader,
+        journal: Journal,
+        lock: Callable[[Term], threading.Lock],
+    ) -> None:
+        self.store = EmbeddedStore(folder, limits)
+        self._seconds = limits.seconds
+        self._reader = reader
+        self._journal = journal
+        self._lock = lock
+        self._copying: dict[Term, Future[None]] = {}
+
+    def bring_up_to_date(self, world: Term) -> None:
+        """Wait no longer than a query may run. Copying goes on, for the next attempt."""
+        deadline = time.monotonic() + self._seconds
+        if not self._lock(world).acquire(timeout=self._seconds):
+            raise _not_ready()
+        try:
+            stamp = self._journal.stamp(world)
+            if self._marks(world) == {_STAMP: stamp, _WHOLE: "true"}:
+                return
+            if world not in self._copying:
+                copying = self._copying[world] = Future()
+                threading.Thread(target=self._copy, args=(world, copying), daemon=True).start()
+            copying = self._copying[world]
+        finally:
+            self._lock(world).release()
+        try:
+            copying.result(max(deadline - time.monotonic(), 0))
+        except TimeoutError:
+            raise _not_ready() from None
+
+    def follow(self, world: Term, edits: Sequence[Edit], before: str, after: str | None) -> None:
+        """Repeat a stored write, if the copy had all that came before it."""
+        stamp = self._marks(world).get(_STAMP)
+        if stamp is None:
+            return
+        if stamp == before and after:
+            own = [edit for edit in edits if edit.graph == world]
+            self.store.write(world, [*own, _marking(world, _STAMP, literal(after))])
+        else:
+            self.store.write(world, _erasing(world))
+
+    def _copy(self, world: Term, copying: Future[None]) -> None:
+        try:
+            self._fetch(world)
+        except Exception as error:
+            del self._copying[world]
+            copying.set_exception(error)
+        else:
+            del self._copying[world]
+            copying.set_result(None)
+
+    def _fetch(self, world: Term) -> None:
+        """The lock is let go between batches. Writes made meanwhile arrive through `follow`."""
+        triples = f"GRAPH {world} {{ ?s ?p ?o }}"
+        with self._lock(world):
+            stamp = _marking(world, _STAMP, literal(self._journal.stamp(world)))
+            self.store.write(world, [*_erasing(world), stamp])
+            subjects = self._reader.select(f"SELECT DISTINCT ?s {{ {triples} }}")
+        for start in range(0, len(subjects), _SUBJECTS_AT_ONCE):
+            among = " ".join(f"<{iri}>" for (iri,) in subjects[start : start + _SUBJECTS_AT_ONCE])
+            with self._lock(world):
+                query = f"SELECT ?s ?p ?o {{ VALUES ?s {{ {among} }} {triples} }}"
+                _, rows = self._reader.solutions(query)
+                found = [(term_of(r["s"]), term_of(r["p"]), term_of(r["o"])) for r in rows]
+                self.store.write(world, [Edit(world, add=found)])
+        with self._lock(world):
+            if self._marks(world).get(_STAMP) != self._journal.stamp(world):
+                raise _not_ready()
+            self.store.write(world, [_marking(world, _WHOLE, literal(True))])
+
+    def _marks(self, world: Term) -> dict[str, str]:
+        rows = self.store.select(f"SELECT ?p ?o {{ GRAPH {CONTROL} {{ {world} ?p ?o }} }}")
+        return {f"<{predicate}>": value for predicate, value in rows}
+
+
+def _marking(world: Term, predicate: Term, value: Term) -> Edit:
+    return Edit(CONTROL, unset=[(world, predicate)], add=[(world, predicate, value)])
+
+
+def _erasing(world: Term) -> list[Edit]:
+    return [Edit(world, drop=True), Edit(CONTROL, unset=[(world, _STAMP), (world, _WHOLE)])]
+
+
+def _not_ready() -> Unavailable:
+    return Unavailable(
+        "The world is still being fetched from the store, or written to it. Try again shortly."
+    )

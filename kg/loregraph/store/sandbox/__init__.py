@@ -5,20 +5,24 @@ runs in a worker process, on a read-only checkpoint of the store, and a worker t
 is killed.
 """
 
-from loregraph.store.sandbox.answer import GRAPH_TYPES, TABLE_TYPES, Answer, NotAcceptable
-from loregraph.store.sandbox.checkpoints import Extra
-from loregraph.store.sandbox.limits import QueryLimits
-from loregraph.store.sandbox.pool import Sandbox
+from loregraph.store.sandbox.pool import Extra, Sandbox
 from loregraph.store.sandbox.syntax import READ_ONLY, tokens
+from loregraph.store.sandbox.worker import (
+    GRAPH_TYPES,
+    TABLE_TYPES,
+    NotAcceptable,
+    QueryLimits,
+    SerialisedResult,
+)
 
 __all__ = [
     "GRAPH_TYPES",
     "READ_ONLY",
     "TABLE_TYPES",
-    "Answer",
     "Extra",
     "NotAcceptable",
     "QueryLimits",
     "Sandbox",
+    "SerialisedResult",
     "tokens",
 ]

@@ -38,7 +38,7 @@ class CappedBuffer(io.BytesIO):
         return written
 
 
-class Reader:
+class RequestHandler:
     """One method for each kind of request."""
 
     def __init__(self, prefixes: dict[str, str]) -> None:
@@ -90,7 +90,7 @@ class Reader:
         return form, body
 
 
-def reply_to(reader: Reader, request: dict[str, Any]) -> Reply:
+def reply_to(reader: RequestHandler, request: dict[str, Any]) -> Reply:
     try:
         reply: Reply = getattr(reader, request["action"])(**request["arguments"])
     except SyntaxError as error:
@@ -114,7 +114,7 @@ def listen(requests: SimpleQueue[bytes]) -> None:
 
 
 def main() -> None:
-    reader = Reader(json.loads(sys.argv[1]))
+    reader = RequestHandler(json.loads(sys.argv[1]))
     requests: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=listen, args=(requests,), daemon=True).start()
     while True:

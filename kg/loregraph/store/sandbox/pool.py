@@ -1,17 +1,115 @@
-"""The sandbox: lends each query a worker that reads an up-to-date checkpoint."""
+"""The pool of workers, and the read-only checkpoints of the store that they query."""
 
 import shutil
 import threading
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
+from typing import NamedTuple
+
+import pyoxigraph as ox
 
 from loregraph.errors import TooLarge, Unavailable
-from loregraph.store.sandbox.answer import Answer
-from loregraph.store.sandbox.checkpoints import Checkpoints, Extra
-from loregraph.store.sandbox.evaluation import evaluate
-from loregraph.store.sandbox.limits import QueryLimits
-from loregraph.store.sandbox.worker import Worker
+from loregraph.store.sandbox.worker import QueryLimits, SerialisedResult, Worker, evaluate
+from loregraph.store.terms import Term, Triple, ntriples
+
+
+class Extra(NamedTuple):
+    """Triples that one query is to see in a graph, beside those that are stored."""
+
+    key: str
+    """The same only for the same triples, beside the same graph."""
+    graph: Term
+    triples: Callable[[], Iterable[Triple]]
+
+
+class Checkpoints:
+    """Takes a checkpoint when the newest is stale, and removes older ones that nobody holds."""
+
+    def __init__(
+        self, folder: Path, take: Callable[[Path], None], version: Callable[[], int]
+    ) -> None:
+        self._folder = folder
+        self._take = take
+        self._version = version
+        self._lock = threading.Lock()
+        self._holders: Counter[Path] = Counter()
+        self._newest_version = 0
+        self.newest: Path | None = None
+        self._extending = threading.Lock()
+        self._extended: tuple[str, Path] | None = None
+        """The last checkpoint with extra triples, which is held for the next query like it."""
+        self._numbers = count()
+
+    def hold(self) -> Path:
+        """A checkpoint with every write acknowledged so far. It stays until `release`."""
+        needed = self._version()
+        with self._lock:
+            if self.newest is None or self._newest_version < needed:
+                self.newest = self._take_another()
+            self._holders[self.newest] += 1
+            self._sweep()
+            return self.newest
+
+    def hold_with(self, extra: Extra) -> Path:
+        """As `hold`, for a checkpoint of its own that has more triples in it."""
+        with self._extending:
+            if self._extended is None or self._extended[0] != extra.key:
+                path, text = (
+                    self._folder / f"extra-{next(self._numbers)}",
+                    ntriples(extra.triples()),
+                )
+                try:
+                    self._take(path)
+                    _add(path, extra.graph, text)
+                except BaseException:
+                    shutil.rmtree(path, ignore_errors=True)
+                    raise
+                self.release(self._extended[1] if self._extended else None)
+                self._extended = extra.key, path
+                self._keep(path)
+            return self._keep(self._extended[1])
+
+    def _keep(self, checkpoint: Path) -> Path:
+        with self._lock:
+            self._holders[checkpoint] += 1
+        return checkpoint
+
+    def release(self, checkpoint: Path | None) -> None:
+        if checkpoint is not None:
+            with self._lock:
+                self._holders[checkpoint] -= 1
+                self._sweep()
+
+    def _take_another(self) -> Path:
+        # Read first: a write that lands during the copy may or may not be in it.
+        version = self._version()
+        path = self._folder / f"version-{version}"
+        try:
+            self._take(path)
+        except BaseException:
+            shutil.rmtree(path, ignore_errors=True)
+            raise
+        self._newest_version = version
+        return path
+
+    def _sweep(self) -> None:
+        for path, holders in list(self._holders.items()):
+            if holders == 0 and path != self.newest:
+                shutil.rmtree(path, ignore_errors=True)
+                del self._holders[path]
+
+
+def _add(checkpoint: Path, graph: Term, triples: str) -> None:
+    """A checkpoint shares only files that never change, so writing to it leaves the store alone."""
+    store = ox.Store(checkpoint)
+    store.bulk_load(
+        triples, ox.RdfFormat.N_TRIPLES, to_graph=ox.NamedNode(graph[1:-1]), lenient=True
+    )
+    store.flush()
+
 
 _CLOSED = "The store has been closed. Open it again, then repeat the query."
 
@@ -46,7 +144,7 @@ class Sandbox:
         named_graphs: Sequence[str],
         accept: Sequence[str],
         extra: Extra | None = None,
-    ) -> Answer:
+    ) -> SerialisedResult:
         """Answer from these graphs alone, in the first media type that suits the query's form."""
         if len(query) > self._limits.query_characters:
             raise TooLarge(

@@ -1,4 +1,4 @@
-"""Saying where and why a query does not parse.
+"""The text of a user's query: explaining a syntax error, and refusing SERVICE.
 
 Oxigraph reports the furthest place its parser looked, and it looks a whole keyword ahead, often
 into the next line. Parsed again with wide gaps between the tokens, the query fails in the token
@@ -7,7 +7,7 @@ at fault or in the gap after it.
 
 import re
 
-from loregraph.store.sandbox.federation import NO_SERVICE
+from loregraph.errors import BadQuery
 from loregraph.store.terms import PREFIXES
 
 READ_ONLY = (
@@ -106,3 +106,45 @@ def _cause(query: str, culprit: str, complaint: str) -> str:
         known = ", ".join(f"{prefix}:" for prefix in PREFIXES)
         return f"The prefix {name[1]}: is unknown. Add a PREFIX line, or use one of {known}."
     return f"“{culprit[:40]}” is not expected there. Check it and what comes just before it."
+
+
+# Refusing SERVICE, which makes network calls.
+#
+# No pattern can tell the keyword from the same word in a name or a string as surely as the parser
+# does. So the word is misspelt everywhere in a copy of the query: names and strings survive that,
+# the keyword does not, and a query runs only if its copy parses.
+
+NO_SERVICE = (
+    "SERVICE is not allowed: a query reads this world alone and makes no network calls. "
+    "Query the other endpoint yourself, and pass its results in with VALUES."
+)
+
+
+def without_service(query: str) -> str:
+    """The query with every "service" misspelt, and each character still in its place."""
+    # Were the misspelling already in use, the copy could read the keyword as a declared prefix.
+    for letter in "qxzjkwyfghbdlmnptu":
+        if not _spellings(f"ser{letter}ice").search(query):
+            break
+    else:
+        raise BadQuery(NO_SERVICE)
+
+    def misspell(word: re.Match[str]) -> str:
+        letters = list(word.groups())
+        letters[3] = _written_like(letters[3], letter)
+        return "".join(letters)
+
+    return _spellings("service").sub(misspell, query)
+
+
+def _spellings(word: str) -> re.Pattern[str]:
+    """The word in any case, each letter plain or as a codepoint escape, one group for each."""
+    groups = [rf"({c}|\\u(?:0000)?00(?:{ord(c):x}|{ord(c.upper()):x}))" for c in word]
+    return re.compile("".join(groups), re.IGNORECASE)
+
+
+def _written_like(model: str, letter: str) -> str:
+    if len(model) == 1:
+        return letter.upper() if model.isupper() else letter
+    plain = _written_like(chr(int(model[-2:], 16)), letter)
+    return f"{model[:-2]}{ord(plain):x}"

@@ -1,19 +1,73 @@
-"""One worker process, seen from its parent, who holds it to the deadline and the memory cap."""
+"""Running one query in a worker process, within limits of time, memory and size."""
 
 import json
 import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import IO, NamedTuple, cast
 
 import psutil
 
-from loregraph.errors import BadQuery, LoreError, Unavailable
-from loregraph.store.sandbox.limits import MEGABYTE, QueryLimits
+from loregraph.errors import BadQuery, Invalid, LoreError, Unavailable
+from loregraph.store.sandbox.syntax import explain, spread, without_service
 from loregraph.store.terms import PREFIXES
+
+MEGABYTE = 1_000_000
+
+
+@dataclass(frozen=True)
+class QueryLimits:
+    """Limits for each query, and how many `workers` may run one at a time."""
+
+    seconds: float = 10
+    memory_mb: int = 1024
+    result_mb: float = 64
+    query_characters: int = 200_000
+    workers: int = 2
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            if not getattr(self, field.name) > 0:
+                raise Invalid(f"The query limit {field.name} must be a number above zero.")
+
+
+# Each media type that a client may ask for, with the format it means. Best first.
+TABLE_TYPES = {
+    "application/sparql-results+json": "application/sparql-results+json",
+    "application/sparql-results+xml": "application/sparql-results+xml",
+    "text/csv": "text/csv",
+    "text/tab-separated-values": "text/tab-separated-values",
+    "application/json": "application/sparql-results+json",
+    "application/xml": "application/sparql-results+xml",
+}
+GRAPH_TYPES = {
+    "text/turtle": "text/turtle",
+    "application/n-triples": "application/n-triples",
+    "application/rdf+xml": "application/rdf+xml",
+    "application/ld+json": "application/ld+json",
+    "application/json": "application/ld+json",
+    "application/xml": "application/rdf+xml",
+}
+
+
+@dataclass(frozen=True)
+class SerialisedResult:
+    """A whole result, serialised in UTF-8."""
+
+    media_type: str
+    body: bytes
+
+
+class NotAcceptable(BadQuery):
+    """The result cannot be given in any format that was asked for."""
+
+
+# The worker process, as its parent sees it
 
 _PROGRAM = Path(__file__).with_name("child.py")
 _SECONDS_TO_OPEN = 60
@@ -76,7 +130,7 @@ class Worker:
         self.checkpoint = checkpoint
 
     def ask(self, action: str, deadline: float, **arguments: object) -> Reply:
-        """Call a method of `child.Reader`. Anything short of its whole reply is an error."""
+        """Call a method of `child.RequestHandler`. A partial reply is an error."""
         seconds = max(deadline - time.monotonic(), 0)
         request = json.dumps({"action": action, "arguments": arguments, "seconds": seconds})
         done = threading.Event()
@@ -147,3 +201,78 @@ class Worker:
             "The query crashed the SPARQL engine, most likely by passing its limit on nesting. "
             "Use fewer nested brackets, and VALUES in place of a long chain of UNION or ||."
         )
+
+
+# One query, from the check for SERVICE to the result
+
+
+def evaluate(
+    worker: Worker,
+    query: str,
+    default_graphs: Sequence[str],
+    named_graphs: Sequence[str],
+    accept: Sequence[str],
+    limits: QueryLimits,
+) -> SerialisedResult:
+    deadline = time.monotonic() + limits.seconds
+    query = query.removeprefix("\ufeff")
+    harmless = without_service(query)
+
+    def complaint_about(text: str) -> str | None:
+        reply = worker.ask("parse", deadline, query=text)
+        return reply.body.decode() if reply.status == "syntax" else None
+
+    if harmless != query and (complaint := complaint_about(harmless)):
+        raise _explain(query, harmless, complaint, complaint_about)
+
+    table_type = next((wanted for wanted in accept if wanted in TABLE_TYPES), "")
+    graph_type = next((wanted for wanted in accept if wanted in GRAPH_TYPES), "")
+    reply = worker.ask(
+        "run",
+        deadline,
+        query=query,
+        default_graphs=list(default_graphs),
+        named_graphs=list(named_graphs),
+        table_type=TABLE_TYPES.get(table_type),
+        graph_type=GRAPH_TYPES.get(graph_type),
+        capacity=round(limits.result_mb * MEGABYTE),
+    )
+    match reply.status:
+        case "table":
+            return SerialisedResult(table_type, reply.body)
+        case "graph":
+            return SerialisedResult(graph_type, reply.body)
+        case "syntax":
+            raise _explain(query, harmless, reply.body.decode(), complaint_about)
+    raise _failure(reply, limits)
+
+
+def _explain(
+    query: str, harmless: str, complaint: str, complaint_about: Callable[[str], str | None]
+) -> BadQuery:
+    # Only the harmless copy is parsed again, since to parse a query is to start it.
+    return BadQuery(explain(query, complaint, complaint_about(spread(harmless))))
+
+
+def _failure(reply: Reply, limits: QueryLimits) -> LoreError:
+    detail = reply.body.decode()
+    match reply.status:
+        case "overflow":
+            return BadQuery(
+                f"The result is larger than the limit of {limits.result_mb:g} MB. "
+                "Select less, or fetch it in pages with LIMIT and OFFSET."
+            )
+        case "unacceptable":
+            offered = ", ".join(GRAPH_TYPES if detail == "graph" else TABLE_TYPES)
+            return NotAcceptable(
+                f"This query's result is a {detail}, which none of the accepted media types "
+                f"can hold. Accept one of: {offered}."
+            )
+        case "not_xml":
+            return NotAcceptable(
+                "The result holds a character or a predicate that XML cannot express. "
+                "Ask for it as JSON or Turtle."
+            )
+        case "unreadable":
+            return Unavailable(f"The store could not be read: {detail}. Check the disk.")
+    return BadQuery(f"The query cannot be run: {detail}. Rewrite it in standard SPARQL 1.1.")

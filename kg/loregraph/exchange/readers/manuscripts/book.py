@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from loregraph.exchange.readers.source import Source
 from loregraph.exchange.rows import Remark
-from loregraph.lore.chapter import Paragraph, Unit
+from loregraph.lore.files import Paragraph, Unit
 
 SCENE_BREAK = "* * *"
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from loregraph.exchange.readers.manuscripts.headings import LONGEST, label_of, plain
-from loregraph.lore.chapter import Paragraph
+from loregraph.lore.files import Paragraph
 
 _HEADING = re.compile(
     r"(?:table of )?contents[.:]?|table des matières|inhalt|índice|目[录次]", re.I

@@ -16,7 +16,7 @@ from loregraph.exchange.readers.manuscripts.headings import (
     plain,
 )
 from loregraph.exchange.readers.source import Source
-from loregraph.lore.chapter import Chapter, Paragraph
+from loregraph.lore.files import Chapter, Paragraph
 from loregraph.lore.model import MAX_TEXT
 
 MAX_CHAPTERS = 10_000

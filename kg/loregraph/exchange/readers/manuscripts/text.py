@@ -7,7 +7,7 @@ from itertools import pairwise
 from loregraph.exchange.readers.manuscripts.book import Book
 from loregraph.exchange.readers.manuscripts.headings import is_sentence, label_of
 from loregraph.lore import prose
-from loregraph.lore.chapter import Paragraph
+from loregraph.lore.files import Paragraph
 
 _MARKS = re.compile(r"(#{1,6})[ \t]+\S")
 _UNDERLINE = re.compile(r"\n[ \t]*(?:(={3,})|-{3,})\Z")

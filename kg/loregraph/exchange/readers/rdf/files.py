@@ -10,16 +10,15 @@ from loregraph.exchange.readers.rdf.nodes import LG, Nodes
 from loregraph.exchange.readers.rdf.triples import rows_of
 from loregraph.exchange.readers.source import Source
 from loregraph.exchange.rows import CopyRow, Row
-from loregraph.rules.owl.rdfxml import expand
-from loregraph.store.datasets import Syntax, statements_in
-from loregraph.store.syntax import Statement, Text
+from loregraph.rules.owl.syntax import expand
+from loregraph.store.syntax import DatasetSyntax, RdfLiteral, Statement, statements_in
 
 COPY_VERSION = 1
 """Of the records in a whole world's export."""
 
 _VERSION, _COUNT = LG + "exportVersion", LG + "revisionCount"
 _REVISIONS = (LG + "record", LG + "earlierRecord")
-_OPENINGS: dict[Syntax, re.Pattern[str]] = {
+_OPENINGS: dict[DatasetSyntax, re.Pattern[str]] = {
     "rdfxml": re.compile(r"(?=<[?!\w])[^{]*?<(\w+:)?RDF\b"),
     "jsonld": re.compile(r'[\[\s]*{\s*"@(context|graph|id|type)"'),
     "nquads": re.compile(r"<\w+:[^\s>]*>\s+<\w+:[^\s>]*>\s[^\n]*\.\s*\n"),
@@ -27,15 +26,15 @@ _OPENINGS: dict[Syntax, re.Pattern[str]] = {
 }
 
 
-def syntax_suggested(source: Source) -> Syntax | None:
+def syntax_suggested(source: Source) -> DatasetSyntax | None:
     return next((name for name, start in _OPENINGS.items() if start.match(source.opening)), None)
 
 
-def reader(syntax: Syntax) -> Callable[[Source], Iterable[Row]]:
+def reader(syntax: DatasetSyntax) -> Callable[[Source], Iterable[Row]]:
     return lambda source: _read(source, syntax)
 
 
-def _read(source: Source, syntax: Syntax) -> Iterator[Row]:
+def _read(source: Source, syntax: DatasetSyntax) -> Iterator[Row]:
     statements = _statements(source, syntax)
     first = list(islice(statements, 1))
     if not first:
@@ -51,7 +50,7 @@ def _read(source: Source, syntax: Syntax) -> Iterator[Row]:
         yield from rows_of(source, Nodes(listed))
 
 
-def _statements(source: Source, syntax: Syntax) -> Iterator[Statement]:
+def _statements(source: Source, syntax: DatasetSyntax) -> Iterator[Statement]:
     text = source.text
     if _OPENINGS["rdfxml"].match(source.opening):
         syntax = "rdfxml"
@@ -69,9 +68,9 @@ def _copy(source: Source, statements: Iterable[Statement]) -> CopyRow:
     revisions: dict[str, None] = {}
     header: dict[str, str] = {}
     for _, predicate, value in statements:
-        if predicate in _REVISIONS and isinstance(value, Text):
+        if predicate in _REVISIONS and isinstance(value, RdfLiteral):
             revisions[value.value] = None
-        elif predicate in (_VERSION, _COUNT) and isinstance(value, Text):
+        elif predicate in (_VERSION, _COUNT) and isinstance(value, RdfLiteral):
             header[predicate] = value.value
     if header.get(_VERSION, str(COPY_VERSION)) != str(COPY_VERSION):
         raise source.invalid("a newer loregraph exported it. Upgrade to import it.")

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from loregraph.exchange.rows import Ref
-from loregraph.rules.owl.naming import local_name
-from loregraph.store.syntax import Node, Statement, Text, is_blank
+from loregraph.rules.owl.graph import local_name
+from loregraph.store.syntax import Node, RdfLiteral, Statement, is_blank
 from loregraph.store.terms import PREFIXES, THING
 
 LG, LORE, EVER, RDF, RDFS, OWL, SKOS, PROV, DCTERMS = (
@@ -34,7 +34,7 @@ class Nodes:
 
     def texts(self, node: str, *predicates: str) -> list[str]:
         """Those with no language or in English come first."""
-        texts = [value for value in self.values(node, *predicates) if isinstance(value, Text)]
+        texts = [value for value in self.values(node, *predicates) if isinstance(value, RdfLiteral)]
         texts.sort(key=lambda text: text.language[:2] not in ("", "en"))
         return [text.value for text in texts if text.value.strip()]
 

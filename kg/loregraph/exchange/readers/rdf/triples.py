@@ -22,8 +22,8 @@ from loregraph.exchange.readers.rdf.nodes import (
 from loregraph.exchange.readers.source import Source
 from loregraph.exchange.readers.words import truth_named, whole_number
 from loregraph.exchange.rows import ClaimRow, DocumentRow, Ref, Row, Verbatim
-from loregraph.rules.owl.naming import local_name
-from loregraph.store.syntax import Node, Text
+from loregraph.rules.owl.graph import local_name
+from loregraph.store.syntax import Node, RdfLiteral
 from loregraph.store.terms import PREFIXES, THING
 
 _DESCRIPTIONS = (DCTERMS + "description", RDFS + "comment")
@@ -63,7 +63,7 @@ def _stored_id(node: str) -> str | None:
 
 
 def _object(nodes: Nodes, claim: str) -> Node:
-    return next(iter(nodes.values(claim, RDF + "object")), Text("true", _BOOLEAN))
+    return next(iter(nodes.values(claim, RDF + "object")), RdfLiteral("true", _BOOLEAN))
 
 
 def _entity(
@@ -85,7 +85,7 @@ def _entity(
             if predicate.startswith((LORE, EVER)) and claimed & {(node, value), (value, node)}:
                 continue
             name = nodes.term_name(predicate)
-            if isinstance(value, Text) and value.datatype == _BOOLEAN:
+            if isinstance(value, RdfLiteral) and value.datatype == _BOOLEAN:
                 yield ClaimRow(source.name, place, ref, name, None, truth_named(value.value))
             elif other := _value(nodes, value):
                 yield ClaimRow(source.name, place, ref, name, other)

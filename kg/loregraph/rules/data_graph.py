@@ -1,4 +1,4 @@
-"""Statements as the RDF that the shapes judge, with their entities and their rules."""
+"""The SHACL data graph: statements as RDF, with their entities and their rules."""
 
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from decimal import Decimal
@@ -11,11 +11,10 @@ from loregraph.ledger.vocabulary import (
     plausibility_triples,
     predicate_triples,
 )
-from loregraph.lore.datatypes import number_in
 from loregraph.lore.dates import DAWN, DOOM
 from loregraph.lore.entity import Entity
 from loregraph.lore.names import text_key
-from loregraph.lore.ontology import Names, Ontology, Predicate
+from loregraph.lore.ontology import Names, Ontology, Predicate, number_in
 from loregraph.lore.rulebook import Rulebook
 from loregraph.lore.statements import DAYS, TEXT, Statement
 from loregraph.store.terms import LG, LORE, OWL, RDF, Term, Triple, literal, ntriples, thing
@@ -32,7 +31,7 @@ def iri(s: Statement) -> str:
     return f"{STATEMENT}{s.claim.id}.{s.number}"
 
 
-def scene(
+def data_graph(
     statements: Iterable[Statement],
     entities: Mapping[str, Entity],
     rulebook: Rulebook,

@@ -1,8 +1,4 @@
-"""`sh:pattern` in time linear in the text.
-
-pySHACL uses `re`, in which `(a+)+$` can hold the whole process for ever. pydantic brings Rust's
-regex engine, which cannot backtrack.
-"""
+"""The only module that uses pySHACL."""
 
 from functools import lru_cache
 from typing import Any

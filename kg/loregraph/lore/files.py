@@ -1,10 +1,28 @@
-"""A chapter of a manuscript, with the way back from its text to the file's paragraphs."""
+"""What is read from a user's file: its encoding, its chapters, and what an import took from it."""
 
+import codecs
 from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 from typing import Literal
+
+from pydantic import JsonValue
+
+from loregraph.lore.model import Record
+
+# Byte order marks
+
+# UTF-32 comes first, because its little-endian mark starts with UTF-16's.
+WIDE_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+
+
+# Chapters of a manuscript
 
 Unit = Literal["line", "paragraph"]
 
@@ -54,3 +72,24 @@ class Chapter:
     @cached_property
     def _starts(self) -> list[int]:
         return [0, *accumulate(len(paragraph.text) + 2 for paragraph in self.paragraphs[:-1])]
+
+
+# The record of an import
+
+Said = dict[str, JsonValue]
+"""The fields that a file gave for one thing, with a digest in place of long text."""
+
+
+class ImportedFile(Record):
+    """A file as it was last read. Only what differs from this is applied, so edits survive."""
+
+    name: str
+    cast: dict[str, str]
+    """The id of the entity that each key or name in the file was taken to mean."""
+    made: tuple[str, ...]
+    """The entities that it created."""
+    pruned: tuple[str, ...]
+    """What was deleted for having left it. Unlike the author's deletions, it may come back."""
+    entities: dict[str, Said]
+    documents: dict[str, Said]
+    claims: dict[str, Said]

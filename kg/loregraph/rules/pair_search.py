@@ -1,8 +1,8 @@
-"""Judging many statements that could all clash, without trying every pair.
+"""Finding clashes in a large group of statements without trying every pair.
 
-Five hundred values of a single-valued predicate break its rule in 124,750 pairs. Here each is set
-against the nearest earlier one that it clashes with, so that one decision settles one value. The
-tests in this module only rule cases out: a shape decides every case that is left.
+Five hundred values of a single-valued predicate break its rule in 124,750 pairs. Here each is
+paired with the nearest earlier one that it clashes with, so that one decision settles one value.
+The tests in this module only rule pairs out: a shape decides every pair that is left.
 """
 
 from bisect import bisect_right
@@ -28,7 +28,7 @@ Range = tuple[int, int]
 _NO_DATE = (DOOM + 1, DAWN - 1)
 
 
-class Summary(NamedTuple):
+class Bounds(NamedTuple):
     """What some statements have among them. A `Range` is the least and the greatest."""
 
     start: Range
@@ -48,8 +48,8 @@ class Summary(NamedTuple):
     rank: tuple[bool, int]
     """The lowest: claims that are not being judged come first, and then the older."""
 
-    def joined(self, other: "Summary") -> "Summary":
-        return Summary(
+    def joined(self, other: "Bounds") -> "Bounds":
+        return Bounds(
             _hull(self.start, other.start),
             _hull(self.end, other.end),
             _hull(self.first_day, other.first_day),
@@ -64,7 +64,7 @@ class Summary(NamedTuple):
             min(self.rank, other.rank),
         )
 
-    def meets(self, other: "Summary") -> bool:
+    def meets(self, other: "Bounds") -> bool:
         """Whether one of these and one of those could hold together."""
         return (
             self.start[0] < other.end[1]
@@ -76,13 +76,13 @@ class Summary(NamedTuple):
             )
         )
 
-    def differs(self, other: "Summary") -> bool:
+    def differs(self, other: "Bounds") -> bool:
         return not (self.values <= other.same_as or other.values <= self.same_as)
 
-    def precedes(self, other: "Summary") -> bool:
+    def precedes(self, other: "Bounds") -> bool:
         return self.last_day[0] < other.first_day[1]
 
-    def is_another_date(self, other: "Summary") -> bool:
+    def is_another_date(self, other: "Bounds") -> bool:
         return self.precedes(other) or other.precedes(self)
 
 
@@ -90,13 +90,13 @@ def _hull(one: Range, other: Range) -> Range:
     return min(one[0], other[0]), max(one[1], other[1])
 
 
-Test = Callable[[Summary, Summary], bool]
+Test = Callable[[Bounds, Bounds], bool]
 
 # What a shape needs of its focus and the other, or of its two witnesses, besides holding together.
 # These are shortcuts: a shape that has none is run on every group until one breaks its rule.
 _NEEDS: dict[str, Test] = {
-    "one_value": Summary.differs,
-    "false_beside_true": Summary.differs,
+    "one_value": Bounds.differs,
+    "false_beside_true": Bounds.differs,
     "one_holder": lambda a, b: len(a.subjects) > 1 or a.subjects != b.subjects,
     "ended": lambda a, b: b.end[1] == DOOM or b.end[1] > a.last_day[0] + 1,
     "before": lambda a, b: b.precedes(a),
@@ -117,7 +117,7 @@ class Search(NamedTuple):
     """Cohorts to leave out from now on. Whoever tries the groups adds to it."""
 
 
-class Crowds:
+class PairSearch:
     def __init__(
         self,
         entities: Mapping[str, Entity],
@@ -130,7 +130,7 @@ class Crowds:
         self._judged = judged
         self._cohort = cohort
         self._apart = apart
-        self._summaries: dict[Statement, Summary] = {}
+        self._summaries: dict[Statement, Bounds] = {}
 
     def pairs(
         self,
@@ -142,7 +142,7 @@ class Crowds:
         """Searches for a clash of one from each side: focus and other, or a link's witnesses."""
         needs = _NEEDS.get(trigger.shape, lambda a, b: True)
         if trigger.shape == "one_value" and left[0].predicate.takes == "date":
-            needs = Summary.is_another_date
+            needs = Bounds.is_another_date
         lead = (link,) if link else ()
         if link:
             left, right = self._meeting(link, left), self._meeting(link, right)
@@ -158,11 +158,11 @@ class Crowds:
             turns += [(s, index, flipped) for s in seekers]
 
         def groups(
-            s: Statement, index: _Index, flipped: bool, passed: Set[Hashable]
+            s: Statement, index: _BoundsTree, flipped: bool, passed: Set[Hashable]
         ) -> Iterator[Group]:
             mine = self.summary(s)
 
-            def wanted(theirs: Summary) -> bool:
+            def wanted(theirs: Bounds) -> bool:
                 fits = needs(theirs, mine) if flipped else needs(mine, theirs)
                 return fits and not theirs.cohorts <= passed
 
@@ -204,11 +204,11 @@ class Crowds:
             passed: set[Hashable] = set()
             yield Search(groups(s, passed), passed)
 
-    def summary(self, s: Statement) -> Summary:
+    def summary(self, s: Statement) -> Bounds:
         if s not in self._summaries:
             assert s.span is not None
             names = self._entities[s.object_id].names if s.object_id else ()
-            self._summaries[s] = Summary(
+            self._summaries[s] = Bounds(
                 (s.span.start, s.span.start),
                 (s.span.end, s.span.end),
                 (s.date.first, s.date.first) if s.date else _NO_DATE,
@@ -227,23 +227,23 @@ class Crowds:
     def _meeting(self, s: Statement, others: Iterable[Statement]) -> list[Statement]:
         return [o for o in others if self.summary(s).meets(self.summary(o))]
 
-    def _index(self, statements: Iterable[Statement], searches: int) -> "_Index":
+    def _index(self, statements: Iterable[Statement], searches: int) -> "_BoundsTree":
         kept = [s for s in statements if not (self._apart and s.claim.id in self._judged)]
-        return _Index(kept if searches else [], self.summary, searches >= _WORTH_AN_INDEX)
+        return _BoundsTree(kept if searches else [], self.summary, searches >= _WORTH_AN_INDEX)
 
 
-class _Index:
+class _BoundsTree:
     """Statements in story order, with a summary of each half, each quarter and so on."""
 
     def __init__(
-        self, statements: list[Statement], summary: Callable[[Statement], Summary], deep: bool
+        self, statements: list[Statement], summary: Callable[[Statement], Bounds], deep: bool
     ) -> None:
         self._statements = sorted(statements, key=_place)
         self._summary = summary
         self._deep = deep
-        self._parts: dict[Range, Summary] = {}
+        self._parts: dict[Range, Bounds] = {}
 
-    def rivals(self, s: Statement, wanted: Callable[[Summary], bool]) -> Iterator[Statement]:
+    def rivals(self, s: Statement, wanted: Callable[[Bounds], bool]) -> Iterator[Statement]:
         """Those of lower rank that could hold with `s`: back from it, and then on from it."""
         mine, count = self._summary(s), len(self._statements)
         here = bisect_right(self._statements, _place(s), key=_place)
@@ -266,7 +266,7 @@ class _Index:
         yield from within(0, count, back=True)
         yield from within(0, count, back=False)
 
-    def _part(self, low: int, high: int) -> Summary:
+    def _part(self, low: int, high: int) -> Bounds:
         if high - low == 1:
             return self._summary(self._statements[low])
         if (low, high) not in self._parts:
