@@ -35,7 +35,7 @@ def work(monkeypatch):
 
     count(neighbourhood.Neighbourhood, "statements_of", "read", lambda _, found: len(found))
     count(pair_search.Bounds, "meets", "compared", lambda *_: 1)
-    count(judge, "scene", "shown", lambda arguments, _: len(arguments[0]))
+    count(judge, "data_graph", "shown", lambda arguments, _: len(arguments[0]))
 
     def during(act):
         work.read = work.compared = work.shown = 0
