@@ -15,8 +15,7 @@ from loregraph.backups.file import save, written
 from loregraph.backups.migrating import finish_migration
 from loregraph.backups.restoring import Restored
 from loregraph.backups.taking import Overtaken, contents_of
-from loregraph.canon import founding
-from loregraph.canon.settings import update_world
+from loregraph.canon.worlds import stored_worlds, update_world
 from loregraph.chat import Chat
 from loregraph.errors import Forbidden, Invalid, Refused
 from loregraph.ledger.graphs import Graphs
@@ -126,7 +125,7 @@ class Library:
         """
         with restoring.opened(backup) as file, self._naming:
             coming = restoring.chosen(restoring.checked(self._store, file), worlds)
-            replaced = restoring.in_the_way(founding.catalogue(self._store), coming, replace)
+            replaced = restoring.in_the_way(stored_worlds(self._store), coming, replace)
             for info in (*replaced, *coming):
                 self._store.hold(Graphs.of(info.id).world)
             ids = {info.id for info in coming}
@@ -168,7 +167,7 @@ class Library:
             raise Forbidden("Naming a world needs an author's token for all worlds. Keep its name.")
         if name in (".", ".."):
             raise Invalid(f"“{name}” cannot stand in a web address. Choose a name with a word.")
-        for info in founding.catalogue(self._store):
+        for info in stored_worlds(self._store):
             if info.id != owner_id and text_key(info.name) == text_key(name):
                 raise Refused(f"A world named “{info.name}” already exists. Choose another name.")
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from loregraph.canon import founding
+from loregraph.canon.worlds import create_ledger, open_ledger, stored_worlds
 from loregraph.chat import Chat
 from loregraph.errors import NotFound, Unavailable
 from loregraph.ledger.graphs import Graphs
@@ -47,7 +47,7 @@ class OpenWorlds:
     def within_reach(self) -> list[WorldInfo]:
         """Every world that the caller may know of, open or not."""
         reaches = CONFINEMENT.get().reaches
-        return [info for info in founding.catalogue(self._store) if reaches(info.id)]
+        return [info for info in stored_worlds(self._store) if reaches(info.id)]
 
     def at_hand(self, id: str) -> Held | None:
         """A world that is open already. This never waits on the store."""
@@ -69,7 +69,7 @@ class OpenWorlds:
 
     def create(self, draft: WorldDraft) -> World:
         with self._opening:
-            return self._hold(founding.found(self._store, draft)).world
+            return self._hold(create_ledger(self._store, draft)).world
 
     def erase(self, held: Held) -> None:
         held.ledger.drop()
@@ -108,9 +108,9 @@ class OpenWorlds:
             held.world.retrieval.close()
         self._store.hold(Graphs.of(id).world)
         # Read only now: until the world was held, another writer could change it.
-        for info in founding.catalogue(self._store):
+        for info in stored_worlds(self._store):
             if info.id == id:
-                return self._hold(founding.resume(self._store, info))
+                return self._hold(open_ledger(self._store, info))
         raise NotFound("World not found: it has just been deleted.")
 
     def _hold(self, ledger: Ledger) -> Held:

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+from loregraph.canon.action_log import History
 from loregraph.canon.calendars import (
     CalendarChange,
     UnreadableDate,
@@ -13,16 +14,14 @@ from loregraph.canon.calendars import (
 )
 from loregraph.canon.claims import Claims
 from loregraph.canon.conflicts import Conflicts
+from loregraph.canon.custom_shapes import WorldShapes
 from loregraph.canon.documents import Documents
 from loregraph.canon.entities import Entities
-from loregraph.canon.founding import catalogue
-from loregraph.canon.journal import History
 from loregraph.canon.links import Links
 from loregraph.canon.ontologies import WorldOntology
-from loregraph.canon.own_shapes import WorldShapes
 from loregraph.canon.roster import Roster
-from loregraph.canon.settings import audit_world
 from loregraph.canon.snippets import Snippets
+from loregraph.canon.worlds import audit_world, stored_worlds
 from loregraph.chat import Chat
 from loregraph.errors import LoreError, Unavailable
 from loregraph.exchange.files import Files
@@ -127,7 +126,7 @@ class World:
 
     def _may_be_named(self, name: str) -> bool:
         # A caller who is confined to this world may not learn which names the others have.
-        others = (info for info in catalogue(self._ledger.store) if info.id != self.id)
+        others = (info for info in stored_worlds(self._ledger.store) if info.id != self.id)
         return not CONFINEMENT.get().world_id and all(
             text_key(info.name) != text_key(name) for info in others
         )

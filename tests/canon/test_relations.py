@@ -7,7 +7,7 @@ import pytest
 import loregraph
 from canon.author import body, triples
 from loregraph import ClaimDraft, Contradiction, EntityDraft
-from loregraph.canon.founding import _WithoutWordings
+from loregraph.canon.worlds import _WithoutWordings
 from loregraph.canon.writing import writing
 from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.conflict import ConflictRecord

@@ -12,8 +12,7 @@ from loregraph import (
     ExportOptions,
     WorldPatch,
 )
-from loregraph.canon.deleting import delete_documents, delete_entities
-from loregraph.canon.merging import merge
+from loregraph.canon.cascades import delete_documents, delete_entities, merge
 from loregraph.canon.writing import writing
 from loregraph.lore.document import DocumentRecord
 

@@ -4,7 +4,7 @@ import pytest
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 
-from loregraph.generation.tokens import count_tokens
+from loregraph.generation.context import count_tokens
 
 TEXTS = [
     'King Aldren died in Year 1032, aged 61. "So be it," said the queen. [claim:3fab12bc]',

@@ -8,7 +8,7 @@ import pytest
 
 import loregraph
 from loregraph import ClaimDraft, Contradiction, EntityDraft, Invalid
-from loregraph.canon.adoption import adopt_ontology
+from loregraph.canon.rule_changes import adopt_ontology
 from loregraph.canon.writing import guard, writing
 from loregraph.ledger.kinds import decode
 from loregraph.ledger.projection import project

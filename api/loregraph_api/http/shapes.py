@@ -2,7 +2,7 @@
 
 from fastapi import Response
 
-from loregraph.canon.own_shapes import ShapesChange
+from loregraph.canon.custom_shapes import ShapesChange
 from loregraph_api.http.wiring import DryRun, IfMatch, OpenWorld, Staging, set_etag, world_router
 from loregraph_api.operation.bodies import RawBody
 

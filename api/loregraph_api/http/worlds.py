@@ -4,7 +4,7 @@ from fastapi import Request, Response
 
 from loregraph import Calendar, WorldDraft, WorldPatch
 from loregraph.canon.calendars import CalendarChange
-from loregraph.canon.settings import WorldPreview
+from loregraph.canon.worlds import WorldPreview
 from loregraph.lore.conflict import Audit
 from loregraph.lore.world import Activity, WorldInfo
 from loregraph_api.access.needs import Need, require

@@ -11,7 +11,7 @@ from typing import IO
 from loregraph.backups.file import Contents, Damaged, read, save, verify
 from loregraph.backups.formats import converted
 from loregraph.backups.taking import TOKENS
-from loregraph.canon.founding import rulebook_of
+from loregraph.canon.rule_changes import rulebook_of
 from loregraph.errors import Invalid, NotFound, Refused
 from loregraph.ledger import copying
 from loregraph.ledger.change import Change, Moment

@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 
 from pydantic import Field
 
-from loregraph.canon.consequences import consequences_of, named
-from loregraph.canon.etags import check_unchanged
-from loregraph.canon.rereading import reread_dates
+from loregraph.canon.concurrency import check_unchanged
+from loregraph.canon.rule_changes import apply_calendar, consequences_of, named
 from loregraph.canon.writing import guard, writing
 from loregraph.errors import Invalid
 from loregraph.ledger.change import Change
@@ -125,7 +124,7 @@ def adopt_calendar(change: Change, calendar: Calendar) -> list[UnreadableDate]:
     old = change.rulebook
     if calendar == old.calendar:
         return []
-    claims = reread_dates(change, calendar)
+    claims = apply_calendar(change, calendar)
     change.put(change.one(CalendarRecord, CALENDAR_ID).but(calendar=calendar))
     troubles = list(_unread_moments(change.info.now, change.written(Belief), change.rulebook))
     for claim in claims:

@@ -4,13 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 
-from loregraph.canon import checks, history, retries, undoing
+from loregraph.canon import checks, concurrency, history, undoing
 from loregraph.canon.actions import action_of, name_of, names_of
-from loregraph.canon.batches import admit_each
 from loregraph.canon.claim_filter import ClaimFilter
-from loregraph.canon.etags import check_unchanged
+from loregraph.canon.concurrency import check_unchanged
 from loregraph.canon.presenting import claims_as_read, claims_as_written, open_conflicts_of
-from loregraph.canon.writing import admit, writing
+from loregraph.canon.writing import admit, admit_each, writing
 from loregraph.errors import Invalid, NotFound
 from loregraph.ledger.change import Change
 from loregraph.ledger.ledger import Ledger
@@ -46,9 +45,9 @@ class Claims:
         A retry with the same `idempotency_key` returns the claim that the first try made.
         """
         with writing(self._ledger, dry_run) as change:
-            if made := retries.first_answer(self._ledger, change, idempotency_key, [draft]):
+            if made := concurrency.replayed_claims(self._ledger, change, idempotency_key, [draft]):
                 return made[0]
-            id = retries.claim_id(self._ledger, idempotency_key, 1)
+            id = concurrency.claim_id(self._ledger, idempotency_key, 1)
             warnings = self._add(change, draft, on_conflict, id)
         return self._written(change, warnings, change.written(ConflictRecord))[0]
 
@@ -63,11 +62,11 @@ class Claims:
         """Add claims in one write. Each is checked against canon and those before it."""
         warnings: dict[str, list[Violation]] = {}
         with writing(self._ledger, dry_run) as change:
-            if made := retries.first_answer(self._ledger, change, idempotency_key, drafts):
+            if made := concurrency.replayed_claims(self._ledger, change, idempotency_key, drafts):
                 return made
             claims: list[ClaimRecord] = []
             for number, draft in enumerate(drafts, start=1):
-                id = retries.claim_id(self._ledger, idempotency_key, number)
+                id = concurrency.claim_id(self._ledger, idempotency_key, number)
                 with _as_one_of(number, len(drafts)):
                     claims.append(self._checked(change, draft, id))
             verdicts = admit_each(change, claims, on_conflict)
@@ -140,13 +139,13 @@ class Claims:
         """Delete a claim and add another, in one write. Canon never gives way to a staged claim."""
         ledger = self._ledger
         with writing(ledger, dry_run) as change:
-            if made := retries.first_answer(ledger, change, idempotency_key, [draft]):
+            if made := concurrency.replayed_claims(ledger, change, idempotency_key, [draft]):
                 taken = ledger.get(ActionRecord, [action_id(made[0].created_at)]).values()
                 action = next((each.as_read() for each in taken), None)
                 return Replacement(**vars(made[0]), action=action)
             old, trial = change.one(ClaimRecord, id), change.branch()
             check_unchanged(old, if_match, "This claim", vars(draft))
-            heir = retries.claim_id(ledger, idempotency_key, 1) or new_id()
+            heir = concurrency.claim_id(ledger, idempotency_key, 1) or new_id()
             trial.put(old.but(state="deleted", replaced_by=heir))
             warnings = self._add(trial, draft, on_conflict, heir)
             was, new = names_of(trial, [old, trial.one(ClaimRecord, heir)])

@@ -1,10 +1,10 @@
 """A world's conflicts, and the author's decisions on them."""
 
-from loregraph.canon import choices, staging
+from loregraph.canon import resolutions, staging
 from loregraph.canon.actions import record_action
 from loregraph.canon.history import survivor
 from loregraph.canon.presenting import conflicts_as_read, open_conflicts_of
-from loregraph.canon.reopening import quote, reopen
+from loregraph.canon.resolutions import quote, reopen
 from loregraph.canon.writing import writing
 from loregraph.errors import Invalid, Refused
 from loregraph.ledger.change import Change
@@ -84,7 +84,7 @@ class Conflicts:
                     "Reopen it to decide again." if conflict.choice else "It needs no decision."
                 )
                 raise Refused(f"This conflict is already {how}. {remedy}")
-            choice = choices.complete(change, conflict, choice)
+            choice = resolutions.complete(change, conflict, choice)
             if choice.resolution == "reject_new":
                 _reject(change, conflict, choice)
             else:

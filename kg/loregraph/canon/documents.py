@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 
-from loregraph.canon import history, retries, undoing
+from loregraph.canon import concurrency, history, undoing
 from loregraph.canon.actions import action_of, name_of
-from loregraph.canon.deleting import delete_documents
-from loregraph.canon.etags import check_unchanged
-from loregraph.canon.indexing import index
-from loregraph.canon.revision import Revision
+from loregraph.canon.cascades import delete_documents
+from loregraph.canon.concurrency import check_unchanged
+from loregraph.canon.document_text import SourceCheck, split_into_snippets
 from loregraph.canon.writing import writing
 from loregraph.errors import Invalid
 from loregraph.ledger.change import Change
@@ -39,10 +38,10 @@ class Documents:
         A retry with the same `idempotency_key` returns the document that the first try made.
         """
         ledger = self._ledger
-        id = retries.record_id(ledger, DocumentRecord, idempotency_key)
+        id = concurrency.record_id(ledger, DocumentRecord, idempotency_key)
         with writing(ledger) as change:
-            if made := retries.first_made(ledger, DocumentRecord, id, **_heading(draft)):
-                retries.first_made(ledger, Manuscript, made.manuscript_id, text=draft.text)
+            if made := concurrency.replayed_record(ledger, DocumentRecord, id, **_heading(draft)):
+                concurrency.replayed_record(ledger, Manuscript, made.manuscript_id, text=draft.text)
                 return Document(**vars(made), text=draft.text)
             return _with_text(change, [create(change, draft, id)])[0]
 
@@ -80,7 +79,7 @@ class Documents:
         with writing(self._ledger) as change:
             old = _unchanged(change, id, if_match, patch)
             is_chapter = old.position is not None and patch.text
-            revision = Revision(change, {old.id: patch.text or ""} if is_chapter else {})
+            revision = SourceCheck(change, {old.id: patch.text or ""} if is_chapter else {})
             document = revise(change, old, patch)
             revision.flag()
             fields = history.changed_fields(old, document)
@@ -96,7 +95,9 @@ class Documents:
             text = change.one(Manuscript, document.manuscript_id).text
             if document.chunking:
                 change.describe("reindex", f"Cut {name_of(change, document)} into new passages")
-            snippets = index(change, document, text, chunking or document.chunking or Chunking())
+            snippets = split_into_snippets(
+                change, document, text, chunking or document.chunking or Chunking()
+            )
         ids = [snippet.id for snippet in snippets]
         return Indexed(document_id=document.id, snippets_created=len(ids), snippet_ids=ids)
 
@@ -154,7 +155,7 @@ def revise(change: Change, old: DocumentRecord, patch: DocumentPatch) -> Documen
         _check_text(patch.text)
         change.put(manuscript.but(text=patch.text))
         if document.chunking:
-            index(change, document, patch.text, document.chunking)
+            split_into_snippets(change, document, patch.text, document.chunking)
     elif document == old:
         return old
     return change.put(document)

@@ -1,10 +1,9 @@
 """A world's entities."""
 
-from loregraph.canon import history, retries, undoing
+from loregraph.canon import concurrency, history, undoing
 from loregraph.canon.actions import action_of
-from loregraph.canon.deleting import delete_entities
-from loregraph.canon.etags import check_unchanged
-from loregraph.canon.merging import check_keys_are_free, merge
+from loregraph.canon.cascades import check_keys_are_free, delete_entities, merge
+from loregraph.canon.concurrency import check_unchanged
 from loregraph.canon.roster import Roster
 from loregraph.canon.writing import guard, writing
 from loregraph.errors import NotFound, Refused
@@ -24,9 +23,9 @@ class Entities:
 
     def add(self, draft: EntityDraft, *, idempotency_key: str | None = None) -> Entity:
         """Add an entity. A retry with the same `idempotency_key` returns the first try's."""
-        id = retries.record_id(self._ledger, Entity, idempotency_key)
+        id = concurrency.record_id(self._ledger, Entity, idempotency_key)
         with writing(self._ledger) as change:
-            if made := retries.first_made(self._ledger, Entity, id, **vars(draft)):
+            if made := concurrency.replayed_record(self._ledger, Entity, id, **vars(draft)):
                 return made
             entity = change.create(Entity, id, **vars(draft), version_id=new_id())
             check_keys_are_free(change, [entity])

@@ -44,12 +44,12 @@ _FIELD_WORDS = {
 }
 
 
-class Revision(NamedTuple):
+class RecordChange(NamedTuple):
     before: Record | None
     after: Record
 
 
-def written_at(ledger: Ledger, moment: datetime) -> list[Revision]:
+def written_at(ledger: Ledger, moment: datetime) -> list[RecordChange]:
     """What the write at a moment did to each record, in the order of their creation."""
     own_id = action_id(moment)
     if action := ledger.get(ActionRecord, [own_id]).get(own_id):
@@ -62,7 +62,7 @@ def written_at(ledger: Ledger, moment: datetime) -> list[Revision]:
         rows = ledger.store.select(f"SELECT ?r {{ GRAPH {graph} {{ {pattern} }} }}")
         ids.update(id_of(iri) for (iri,) in rows)
     found = [
-        Revision(before, after)
+        RecordChange(before, after)
         for revisions in ledger.revisions(Record, ids - {own_id}).values()
         for before, after in zip([None, *revisions], revisions, strict=False)
         if after.updated_at == moment

@@ -3,10 +3,8 @@
 from collections.abc import Callable, Collection
 from itertools import pairwise
 
-from loregraph.canon.adoption import LEAD, adopt
 from loregraph.canon.checks import date_warnings
-from loregraph.canon.consequences import consequences_of, listed
-from loregraph.canon.rereading import misfits
+from loregraph.canon.rule_changes import RULES_BROKEN, adopt, consequences_of, listed, misfits
 from loregraph.canon.usage import Usage, types_in
 from loregraph.canon.writing import guard, writing
 from loregraph.errors import Invalid, NotFound, Stale
@@ -168,8 +166,10 @@ class WorldOntology:
             change.describe("ontology", text, summary.lines)
             unfit = misfits(change, adoption.suspects, old)
             if unfit and not dry_run:
-                raise Contradiction(unfit, LEAD)
-            opened = guard(change, "stage" if dry_run else on_conflict, LEAD, adoption.suspects)
+                raise Contradiction(unfit, RULES_BROKEN)
+            opened = guard(
+                change, "stage" if dry_run else on_conflict, RULES_BROKEN, adoption.suspects
+            )
         changed, violations = ONTOLOGY_ID in change.records, [*unfit, *map(_violation, opened)]
         warnings = [
             warning

@@ -83,3 +83,7 @@ def conflicts_as_read(view: View, records: Sequence[ConflictRecord]) -> list[Con
         )
         for record in records
     ]
+
+
+def live_conflicts(view: View, claim_ids: Iterable[str]) -> list[ConflictRecord]:
+    return [c for c in view.referring(ConflictRecord, LG.involves, claim_ids) if c.live]

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable, Sequence
 from uuid import UUID, uuid5
 
 from loregraph.canon import checks, snippets
-from loregraph.canon.etags import check_unchanged
-from loregraph.canon.merging import check_keys_are_free
+from loregraph.canon.cascades import check_keys_are_free
+from loregraph.canon.concurrency import check_unchanged
 from loregraph.canon.writing import admit, guard, writing
 from loregraph.errors import Invalid, NotFound, Refused
 from loregraph.ledger.change import Change

@@ -1,11 +1,12 @@
-"""Keeping conflicts true: opening them, judging them again, and admitting what they held back."""
+"""Keeping conflicts up to date: opening them, judging them again, and admitting staged claims."""
 
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from loregraph.canon import choices
+from loregraph.canon import resolutions
+from loregraph.canon.presenting import live_conflicts
 from loregraph.errors import Invalid
 from loregraph.ledger.change import Change
 from loregraph.ledger.view import View, oldest_first
@@ -23,10 +24,6 @@ from loregraph.rules.shapes import shapes
 from loregraph.store.terms import LG, LORE, RDF, literal
 
 _MOST_ONE_BY_ONE = 12
-
-
-def live_conflicts(view: View, claim_ids: Iterable[str]) -> list[ConflictRecord]:
-    return [c for c in view.referring(ConflictRecord, LG.involves, claim_ids) if c.live]
 
 
 def open_conflicts(change: Change, violations: Sequence[Violation | Gap]) -> list[ConflictRecord]:
@@ -158,7 +155,7 @@ def _judge_again(change: Change, newcomers: list[ClaimRecord]) -> None:
 
 
 def hold_back(change: Change, claims: Sequence[ClaimRecord]) -> set[str]:
-    """Stage those of some claims, not yet in canon, that clash with it. They are judged at once."""
+    """Judge claims not yet in canon in one batch, and stage those that clash with it."""
     supposed = {claim.id: claim.but(state="active") for claim in claims}
     excused = gate.waived(change)
     verdict = judge(change, supposed.values(), admitting=supposed, excused=excused, apart=True)
@@ -197,7 +194,7 @@ def _keep_if_standing(change: Change, conflict: ConflictRecord) -> bool:
 
 
 def uncover(change: Change, closed: Sequence[ConflictRecord]) -> None:
-    """Open the conflicts that closed ones stood for: a second loop, or the next of many rivals."""
+    """Open the conflicts that closed ones were hiding: a second cycle, or the next rival."""
     ids = {id for conflict in closed for id in conflict.claim_ids}
     if not ids:
         return
@@ -263,7 +260,7 @@ def advance(change: Change, claim_id: str) -> None:
     staged = change.one(ClaimRecord, claim_id).state == "staged"
     undecided = [c for c in conflicts if not c.pending] if staged else []
     trial = change.branch()
-    decided = choices.carry_out(trial, [c for c in conflicts if c.pending])
+    decided = resolutions.carry_out(trial, [c for c in conflicts if c.pending])
     if staged:
         trial.put(trial.one(ClaimRecord, claim_id).but(state="active"))
 

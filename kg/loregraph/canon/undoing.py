@@ -9,14 +9,19 @@ from typing import Any, NoReturn
 
 from loregraph.canon import history
 from loregraph.canon.actions import MOST_NAMED, NOUNS, name_of, names_of
-from loregraph.canon.adoption import readopt
+from loregraph.canon.cascades import (
+    check_keys_are_free,
+    delete_documents,
+    delete_entities,
+    move_references,
+)
 from loregraph.canon.checks import check_revival
-from loregraph.canon.deleting import delete_documents, delete_entities
-from loregraph.canon.history import Revision
-from loregraph.canon.indexing import index
-from loregraph.canon.merging import check_keys_are_free, move_references
-from loregraph.canon.reopening import reopen
-from loregraph.canon.staging import live_conflicts, open_conflicts
+from loregraph.canon.document_text import split_into_snippets
+from loregraph.canon.history import RecordChange
+from loregraph.canon.presenting import live_conflicts
+from loregraph.canon.resolutions import reopen
+from loregraph.canon.rule_changes import adopt_stored_rules
+from loregraph.canon.staging import open_conflicts
 from loregraph.canon.writing import admit
 from loregraph.errors import Refused
 from loregraph.ledger.change import Change
@@ -108,7 +113,7 @@ def restore(
     return warnings
 
 
-def _reopen_resolved(ledger: Ledger, change: Change, written: Sequence[Revision]) -> None:
+def _reopen_resolved(ledger: Ledger, change: Change, written: Sequence[RecordChange]) -> None:
     """A decision may have taken effect in a later write, which reopening allows for."""
     for before, after in written:
         if isinstance(before, ConflictRecord) and isinstance(after, ConflictRecord):
@@ -123,7 +128,7 @@ def _mark_undone(change: Change, action: ActionRecord) -> None:
 
 
 def _was_its_deletion(
-    record: Record, action: ActionRecord | None, written: Sequence[Revision]
+    record: Record, action: ActionRecord | None, written: Sequence[RecordChange]
 ) -> bool:
     """Whether a write was made to delete this record, and did not just take it along."""
     if isinstance(record, Entity | DocumentRecord):
@@ -131,7 +136,7 @@ def _was_its_deletion(
     return action is not None and action.kind == f"delete_{NOUNS[type(record)][0]}"
 
 
-def _bearing_on(record: Record, written: Sequence[Revision]) -> list[Revision]:
+def _bearing_on(record: Record, written: Sequence[RecordChange]) -> list[RecordChange]:
     """The revisions of a record, and of what referred to it or to its snippets."""
     ids = {record.id}
     ids |= {r.id for r, _ in written if isinstance(r, Snippet) and r.document_id == record.id}
@@ -173,7 +178,7 @@ def _with_sources(change: Change, claim: ClaimRecord) -> ClaimRecord:
 class _Reversal:
     """Changes some revisions back. Each kind of record comes after those that it refers to."""
 
-    def __init__(self, ledger: Ledger, change: Change, revisions: Sequence[Revision]) -> None:
+    def __init__(self, ledger: Ledger, change: Change, revisions: Sequence[RecordChange]) -> None:
         self._ledger = ledger
         self._change = change
         self._revisions = revisions
@@ -205,7 +210,7 @@ class _Reversal:
         for before, after, now in self._of(ActionRecord):
             if before and now.undone_by == after.undone_by:
                 change.put(now.but(undone_by=before.undone_by))
-        suspects = readopt(change)
+        suspects = adopt_stored_rules(change)
         self._check_fit()
         entities = change.written(Entity)
         if suspects or self._to_judge or entities:
@@ -429,7 +434,7 @@ class _Reversal:
         for document in change.get(DocumentRecord, self._to_index).values():
             if document.chunking and not document.gone:
                 text = change.one(Manuscript, document.manuscript_id).text
-                index(change, document, text, document.chunking)
+                split_into_snippets(change, document, text, document.chunking)
 
     def _unused_entities(self) -> list[Entity]:
         """Those that the write made, unless they have since been edited or put to use."""

@@ -1,26 +1,166 @@
-"""Fitting a briefing into a prompt of so many tokens."""
+"""Building a prompt: retrieve the lore for a question, rank it, and fit it to a token budget."""
 
-from collections.abc import Iterator, Sequence
+import re
+import textwrap
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import repeat
+from math import ceil
+from typing import Self
 
 from loregraph.generation import wording
-from loregraph.generation.briefing import Briefing, Card, citation
-from loregraph.generation.excerpts import GAP, Excerpt
+from loregraph.generation.quoting import plain
 from loregraph.generation.requests import Context, Omission
-from loregraph.generation.tokens import count_tokens
-from loregraph.retrieval.cards import ClaimCard, Dispute, PassageCard
-from loregraph.retrieval.search.words import question_terms
+from loregraph.generation.wording import Card, citation, citations_of
+from loregraph.lore.prose import sentences
+from loregraph.retrieval.cards import ClaimCard, Correction, Dispute, PassageCard
+from loregraph.retrieval.evidence import one_line
+from loregraph.retrieval.question import Question, Retrieved
+from loregraph.retrieval.retrieval import Retrieval
+from loregraph.retrieval.search.english import STOP_WORDS
+from loregraph.retrieval.search.words import name_terms, question_terms
+from loregraph.retrieval.visibility import Reader
 
-# The lower a piece's turn, the sooner it is offered. A claim says the most for its length.
+# Tokenizers join a word to the space before it.
+_PIECE = re.compile(r" ?(?P<word>[A-Z]?[a-z]+)|.", re.DOTALL)
+# English needs far fewer, but invented names and Welsh need this many.
+_CHARACTERS_PER_TOKEN = 2
+
+GAP = "…"
+
+_MOST_READ = 30_000
+_LONGEST_SENTENCE_BYTES = 400
+_SHARE_OF_NEIGHBOUR = 0.4
+
+# Lower turns go into the prompt first. Claims lead, as they say the most for their length.
 _TURNS_PER_RANK = {"CLAIM": 1, "SNIPPET": 2, "ENTITY": 3}
 
 
+@dataclass(frozen=True)
+class Grounding:
+    """The lore that one reader may see for one question. Prompts and checks both start from it."""
+
+    found: Retrieved
+    reader: Reader
+    disputes: list[Dispute]
+
+    @classmethod
+    def on(cls, question: Question, retrieval: Retrieval) -> Self:
+        found = retrieval.retrieve(question)
+        reader = retrieval.reader(
+            question.audience,
+            question.as_entity_id,
+            found.debug.at,
+            question.context,
+            question.up_to,
+        )
+        flagged = [claim.id for claim in found.claims if claim.reintroduced_claim]
+        flagged += [card.snippet_id for card in found.snippets if card.reintroduced_claim]
+        return cls(found, reader, reader.disputes(flagged) if flagged else [])
+
+    @property
+    def cards(self) -> list[Card]:
+        return [*self.found.claims, *self.found.snippets, *self.found.entities]
+
+    def disputes_of(self, card: Card) -> list[Dispute]:
+        marker = citation(card).marker
+        return [dispute for dispute in self.disputes if marker in citations_of(dispute)]
+
+
+def count_tokens(text: str) -> int:
+    """One for a common English word, one for two characters of another, one for any other byte.
+
+    No tokenizer needs more than a token for a byte, so for digits, signs and every script but
+    the Latin the count is a true bound.
+    """
+    return sum(map(_piece_cost, _PIECE.finditer(text)))
+
+
+def _piece_cost(piece: re.Match[str]) -> int:
+    word = piece["word"]
+    if word is None:
+        return len(piece[0].encode())
+    return 1 if word.lower() in STOP_WORDS else ceil(len(piece[0]) / _CHARACTERS_PER_TOKEN)
+
+
+class RankedSentences:
+    """A long text's sentences, ranked by how well each matches a question.
+
+    A withdrawn sentence keeps its position, so that its correction can be shown there.
+    """
+
+    def __init__(
+        self, text: str, terms: Collection[str], corrections: Sequence[Correction] = ()
+    ) -> None:
+        self.is_clipped = len(text) > _MOST_READ
+        self._corrections = corrections
+        pieces = list(_sentences(text))
+        self.sentences = [piece for piece, _ in pieces]
+        self._bearing = [[c for c in corrections if whole in c.sentences] for _, whole in pieces]
+        scores = _scores(self.sentences, set(terms))
+        useful = (p for p in range(len(scores)) if self.sentence(p) or self.corrections([p]))
+        self.ranking = sorted(useful, key=lambda place: -scores[place])
+        """The places of its sentences, best first."""
+
+    def sentence(self, place: int) -> str:
+        """The sentence at a position, or an empty string if it has been withdrawn."""
+        withdrawn = any(c.kind == "withdrawn" for c in self._bearing[place])
+        return "" if withdrawn else self.sentences[place]
+
+    def corrections(self, places: Collection[int]) -> list[Correction]:
+        """The corrections that must be shown with these sentences."""
+        bearing = {correction for place in places for correction in self._bearing[place]}
+        return [
+            c
+            for c in self._corrections
+            if not c.located or (c in bearing and (c.replacement or c.kind == "false"))
+        ]
+
+    def text(self, places: Collection[int]) -> str:
+        """These sentences in reading order, with a sign wherever some are left out."""
+        parts, kept = [], set(filter(self.sentence, places))
+        for place in sorted(kept):
+            if place and place - 1 not in kept:
+                parts.append(GAP)
+            parts.append(self.sentences[place])
+        if kept and (self.is_clipped or max(kept) < len(self.sentences) - 1):
+            parts.append(GAP)
+        return " ".join(parts)
+
+
+def _sentences(text: str) -> Iterator[tuple[str, str]]:
+    """Pairs of a quotable sentence (in pieces, if it is long) and its original text."""
+    spans, last = sentences(text[:_MOST_READ]), len(text.rstrip())
+    # Drop a sentence that clipping cut in half: no correction would match it.
+    for start, end in spans[:-1] if last > _MOST_READ and len(spans) > 1 else spans:
+        sentence = plain(text[start:end])
+        if any(map(str.isalnum, sentence)):
+            width = _LONGEST_SENTENCE_BYTES * len(sentence) // len(sentence.encode())
+            # A heading has no stop, and would run into the sentence after it.
+            if sentence[-1].isalnum() and end < last:
+                sentence += "."
+            pieces = textwrap.wrap(sentence, width) if len(sentence) > width else [sentence]
+            yield from zip(pieces, repeat(one_line(text[start:end])))
+
+
+def _scores(texts: list[str], terms: set[str]) -> list[float]:
+    """Rare terms score higher. A sentence also gets a share of its best neighbour's score."""
+    matches = [sorted(terms.intersection(name_terms(text))) for text in texts]
+    spread = Counter(term for match in matches for term in match)
+    own = [0.0, *(sum(spread[term] ** -0.5 for term in match) for match in matches), 0.0]
+    return [
+        score + _SHARE_OF_NEIGHBOUR * max(before, after)
+        for before, score, after in zip(own, own[1:], own[2:], strict=False)
+    ]
+
+
 @dataclass
-class _Line:
+class _PromptLine:
     card: Card
     rank: int
     disputes: list[Dispute]
-    excerpt: Excerpt
+    excerpt: RankedSentences
     places: set[int] = field(default_factory=set)
     shown: bool = False
     cut: bool = False
@@ -37,18 +177,18 @@ class _Line:
         )
 
     def cost_of_notes(self, place: int | None) -> int:
-        """What the corrections add that one more sentence brings with it."""
+        """The tokens of the corrections that one more sentence would bring in."""
         present = self.excerpt.corrections(self.places) if self.shown else []
         needed = self.excerpt.corrections([] if place is None else [place])
         return sum(count_tokens(wording.note(c)) for c in needed if c not in present)
 
 
-class _Draft:
-    """A prompt that takes each piece that is offered, if there is room for it."""
+class _PromptBuilder:
+    """Builds a prompt greedily: it takes each piece that is offered, if the budget allows."""
 
-    def __init__(self, briefing: Briefing, max_tokens: int) -> None:
+    def __init__(self, grounding: Grounding, max_tokens: int) -> None:
         self._room = max_tokens
-        self._all_caveats = {d.caveat.conflict_id: wording.caveat(d) for d in briefing.disputes}
+        self._all_caveats = {d.caveat.conflict_id: wording.caveat(d) for d in grounding.disputes}
         self._conflict_ids: set[str] = set()
         self._headings: set[str] = set()
         self._said: set[tuple[str | None, str]] = set()
@@ -58,8 +198,8 @@ class _Draft:
         if self._spend(_cost(instruction) + 1):
             self._instruction = instruction
 
-    def offer(self, line: _Line, place: int | None) -> None:
-        """A line, with one more of its sentences if it has any."""
+    def offer(self, line: _PromptLine, place: int | None) -> None:
+        """Add a line, or one more sentence of it, if it fits."""
         sentence = "" if place is None else line.excerpt.sentence(place)
         # Snippets overlap, and a note can be both a document and a description.
         saying = (wording.standing(line.card), sentence)
@@ -82,7 +222,7 @@ class _Draft:
         if place is not None:
             line.places.add(place)
 
-    def context(self, lines: list[_Line]) -> Context:
+    def context(self, lines: list[_PromptLine]) -> Context:
         caveats = [c for id, c in self._all_caveats.items() if id in self._conflict_ids]
         shown = [line for line in lines if line.shown]
         blocks = [
@@ -119,28 +259,28 @@ class _Draft:
         return fits
 
 
-def compose(briefing: Briefing, max_tokens: int) -> Context:
-    lines = list(_lines(briefing))
+def compose(grounding: Grounding, max_tokens: int) -> Context:
+    lines = list(_lines(grounding))
     offers = sorted(_offers(lines), key=lambda offer: offer[0])
-    draft = _Draft(briefing, max_tokens)
+    draft = _PromptBuilder(grounding, max_tokens)
     # On the smallest budgets, the best piece of lore is worth more than advice on using it.
     for _, line, place in offers[:1]:
         draft.offer(line, place)
-    draft.offer_instruction(_instruction(briefing))
+    draft.offer_instruction(_instruction(grounding))
     for _, line, place in offers[1:]:
         draft.offer(line, place)
     return draft.context(lines)
 
 
-def _lines(briefing: Briefing) -> Iterator[_Line]:
-    found, terms = briefing.found, question_terms(briefing.found.query)
+def _lines(grounding: Grounding) -> Iterator[_PromptLine]:
+    found, terms = grounding.found, question_terms(grounding.found.query)
     lists: list[Sequence[Card]] = [found.claims, found.snippets, found.entities]
     for cards in lists:
         for rank, card in enumerate(cards, 1):
             corrections = () if isinstance(card, ClaimCard) else card.corrections
-            excerpt = Excerpt(_prose(card), terms, corrections)
+            excerpt = RankedSentences(_prose(card), terms, corrections)
             if excerpt.ranking or not (corrections and isinstance(card, PassageCard)):
-                yield _Line(card, rank, briefing.disputes_of(card), excerpt)
+                yield _PromptLine(card, rank, grounding.disputes_of(card), excerpt)
 
 
 def _prose(card: Card) -> str:
@@ -151,8 +291,8 @@ def _prose(card: Card) -> str:
     return "\n\n".join(filter(None, [card.summary, card.description]))
 
 
-def _offers(lines: list[_Line]) -> Iterator[tuple[int, _Line, int | None]]:
-    """The best passage's second sentence comes at the same turn as the third's first."""
+def _offers(lines: list[_PromptLine]) -> Iterator[tuple[int, _PromptLine, int | None]]:
+    """Each piece with its priority: passage 1's second sentence ties with passage 3's first."""
     for line in lines:
         turn = line.rank * _TURNS_PER_RANK[line.card.object_type]
         if not line.excerpt.ranking:
@@ -161,12 +301,12 @@ def _offers(lines: list[_Line]) -> Iterator[tuple[int, _Line, int | None]]:
             yield turn * (2 * depth + 1), line, place
 
 
-def _instruction(briefing: Briefing) -> str:
-    reader = briefing.reader
+def _instruction(grounding: Grounding) -> str:
+    reader = grounding.reader
     speakers = reader.entities([reader.character_id]) if reader.character_id else []
     speaker = speakers[0].canonical_name if speakers else None
-    instruction = wording.instruction(speaker, briefing.found.debug.at)
-    return instruction if briefing.cards else f"{instruction} {wording.NOTHING}"
+    instruction = wording.instruction(speaker, grounding.found.debug.at)
+    return instruction if grounding.cards else f"{instruction} {wording.NOTHING}"
 
 
 def _caveat_instruction(count: int) -> list[str]:

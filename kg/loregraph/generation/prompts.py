@@ -2,10 +2,8 @@
 
 from loregraph.canon.roster import Roster
 from loregraph.chat import Chat
-from loregraph.generation import caveats
-from loregraph.generation.briefing import Briefing
-from loregraph.generation.context import compose
-from loregraph.generation.leaks import LEAK, leaks
+from loregraph.generation import verification
+from loregraph.generation.context import Grounding, compose
 from loregraph.generation.requests import (
     Answer,
     AnswerRequest,
@@ -14,7 +12,7 @@ from loregraph.generation.requests import (
     Verdict,
     VerifyRequest,
 )
-from loregraph.generation.truthfulness import Noted, untruths
+from loregraph.generation.verification import LEAK, LoggedFinding, false_statements, leaks
 from loregraph.ledger.ledger import Ledger
 from loregraph.lore.analysis import Mismatch
 from loregraph.lore.model import Page
@@ -37,7 +35,7 @@ class Prompts:
 
     def context(self, request: ContextRequest) -> Context:
         """The lore for a question, as the start of a prompt."""
-        return compose(Briefing.on(request, self._retrieval), request.max_tokens)
+        return compose(Grounding.on(request, self._retrieval), request.max_tokens)
 
     def verify(self, request: VerifyRequest, *, report_leaks: bool = True) -> Verdict:
         """Check an answer against the ledger, mend its caveats, and log what was wrong.
@@ -66,12 +64,12 @@ class Prompts:
         return self._ledger.page(Mismatch, "?r a lg:Mismatch .", skip, limit)
 
     def _judge(self, request: AnswerRequest, answer: str, report_leaks: bool) -> Verdict:
-        briefing = Briefing.on(request, self._retrieval)
-        repaired, findings = caveats.repair(
-            answer, briefing, self._ledger.rulebook, request.strict, self._open_conflict_ids
+        grounding = Grounding.on(request, self._retrieval)
+        repaired, findings = verification.repair_caveats(
+            answer, grounding, self._ledger.rulebook, request.strict, self._open_conflict_ids
         )
-        noted = [Noted(finding) for finding in findings]
-        noted += self._read(caveats.own_words(answer, briefing), briefing)
+        noted = [LoggedFinding(finding) for finding in findings]
+        noted += self._read(verification.without_caveats(answer, grounding), grounding)
         noted = list(dict.fromkeys(noted))
         self._log(request, answer, noted)
         told = [finding for finding, withheld in noted if not withheld]
@@ -79,19 +77,19 @@ class Prompts:
             told.append(LEAK)
         return Verdict(ok=not told, answer=repaired, findings=told)
 
-    def _read(self, words: str, briefing: Briefing) -> list[Noted]:
-        remarks = self._prose.review(words, briefing.found.debug.at)
-        noted = list(untruths(remarks, briefing))
-        if not briefing.reader.sees_all:
+    def _read(self, words: str, grounding: Grounding) -> list[LoggedFinding]:
+        remarks = self._prose.review(words, grounding.found.debug.at)
+        noted = list(false_statements(remarks, grounding))
+        if not grounding.reader.sees_all:
             # What a character merely has not heard is no secret.
-            last = briefing.reader.up_to
+            last = grounding.reader.up_to
             up_to = last.id if last and not last.secret else None
-            readers = [self._retrieval.reader("public", up_to=up_to), briefing.reader]
+            readers = [self._retrieval.reader("public", up_to=up_to), grounding.reader]
             found = leaks(self._ledger, self._roster.linker(), words, remarks, readers)
-            noted += [Noted(finding, withheld=True) for finding in found]
+            noted += [LoggedFinding(finding, withheld=True) for finding in found]
         return noted
 
-    def _log(self, request: AnswerRequest, answer: str, noted: list[Noted]) -> None:
+    def _log(self, request: AnswerRequest, answer: str, noted: list[LoggedFinding]) -> None:
         if not noted:
             return
         with self._ledger.changing() as change:

@@ -1,11 +1,14 @@
-"""Lore as data. A prompt's structure is made of line breaks, double quotes and square brackets,
-so none of those, nor anything that looks like one, is left in what an author wrote."""
+"""Quoting lore safely in a prompt.
+
+A prompt's structure is made of line breaks, double quotes and square brackets. These, and their
+look-alikes, are removed from what an author wrote.
+"""
 
 import re
 import unicodedata
 from functools import lru_cache
 
-from loregraph.exchange.readers.obsidian.text import inline_text
+from loregraph.reading.markdown import inline_text
 
 LONGEST_LABEL = 120
 

@@ -1,9 +1,10 @@
-"""Every word of a prompt. What an author wrote enters only through `quoting`."""
+"""The text of a prompt and its citation markers. Lore enters only through `quoting`."""
 
 from collections.abc import Sequence
 
-from loregraph.generation.briefing import Card, citation
 from loregraph.generation.quoting import aside, quoted
+from loregraph.generation.requests import Citation, Cited
+from loregraph.lore.model import short_id
 from loregraph.retrieval import caveats
 from loregraph.retrieval.cards import (
     Caveat,
@@ -32,6 +33,10 @@ _STANDINGS = {
 _LONGEST_CLAIM = 400
 _MOST_ALIASES = 3
 _ASIDES = ("valid_from", "valid_until", "context", "attribution")
+
+Card = ClaimCard | PassageCard | EntityCard
+
+_LONGEST_LABEL = 300
 
 
 def instruction(speaker: str | None, at: str | None) -> str:
@@ -94,7 +99,7 @@ def line(
 
 
 def note(correction: Correction) -> str:
-    """What stands after a passage or a description that says what canon does not."""
+    """The note after a passage or a description that canon has since contradicted."""
     claim = quoted(correction.claim, _LONGEST_CLAIM)
     if correction.kind == "false":
         return f" (False in it: {claim})"
@@ -136,3 +141,24 @@ def _entity(card: EntityCard) -> str:
 def _asides(asides: dict[str, str | None]) -> str:
     given = [f"{lead} {quoted(text)}" for lead, text in asides.items() if text]
     return f" ({', '.join(given)})" if given else ""
+
+
+def citation(card: Card) -> Citation:
+    if isinstance(card, ClaimCard):
+        id, label = card.id, card.text[:_LONGEST_LABEL]
+    elif isinstance(card, PassageCard):
+        id, label = card.snippet_id, card.document_title
+    else:
+        id, label = card.entity_id, card.canonical_name
+    kind = card.object_type
+    return Citation(marker=_marker(kind, id), object_type=kind, id=id, label=label)
+
+
+def citations_of(dispute: Dispute) -> set[str]:
+    """The markers that cite a side: its claim, or the snippet that it is drawn from."""
+    claims = {_marker("CLAIM", side.id) for side in dispute.sides}
+    return claims | {_marker("SNIPPET", s.snippet_id) for s in dispute.sides if s.snippet_id}
+
+
+def _marker(kind: Cited, id: str) -> str:
+    return f"[{kind.lower()}:{short_id(id)}]"

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import pairwise
 
-from loregraph.canon.choices import carry_out
+from loregraph.canon.resolutions import carry_out
 from loregraph.errors import LoreError
 from loregraph.ledger.change import Change, Moment
 from loregraph.ledger.ledger import Ledger

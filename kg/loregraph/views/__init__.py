@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from loregraph.canon.choices import why_not_growth
 from loregraph.canon.documents import in_reading_order
+from loregraph.canon.resolutions import why_not_growth
 from loregraph.ledger.ledger import Ledger
 from loregraph.lore.belief import Belief
 from loregraph.lore.claim import ClaimRecord

@@ -8,7 +8,7 @@ from typing import Any
 from fastapi import Response
 
 from loregraph import Contradiction, Invalid, NotFound
-from loregraph.canon.rereading import MISFITS
+from loregraph.canon.rule_changes import MISFITS
 from loregraph.lore.model import Page
 from loregraph.lore.predicate import OntologyChange, PredicatePatch, PredicateRules
 from loregraph_api.web.consequences import changes_canon, notice_of, refuse_conflicts, with_total

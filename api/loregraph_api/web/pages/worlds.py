@@ -5,7 +5,7 @@ from functools import partial
 from fastapi import Response
 
 from loregraph import WorldDraft, WorldPatch
-from loregraph.canon.settings import WorldPreview
+from loregraph.canon.worlds import WorldPreview
 from loregraph.lore.model import Page
 from loregraph_api.access.players import world_as_seen
 from loregraph_api.http.wiring import OpenLibrary

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from loregraph.canon.batches import admit_each
 from loregraph.canon.staging import open_conflicts
+from loregraph.canon.writing import admit_each
 from loregraph.ledger.change import Change
 from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.conflict import Violation

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from pydantic import ValidationError
 
-from loregraph.canon.founding import rulebook_of
+from loregraph.canon.rule_changes import rulebook_of
 from loregraph.canon.staging import open_conflicts
 from loregraph.errors import Invalid, Refused
 from loregraph.exchange.importing.report import ImportReport, conflicts_as_reported, fault_in

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pydantic import ValidationError
 
 from loregraph.canon import documents
-from loregraph.canon.indexing import index
+from loregraph.canon.document_text import split_into_snippets
 from loregraph.canon.snippets import link, present
 from loregraph.errors import Invalid
 from loregraph.exchange.importing.cast import Cast
@@ -99,14 +99,17 @@ class DocumentImport:
         snippets, count = [], "unchanged"
         if old is None:
             document = documents.create(change, DocumentDraft(**(_LABELS | fields)), id)
-            snippets, count = index(change, document, row.text, Chunking()), "documents_created"
+            snippets, count = (
+                split_into_snippets(change, document, row.text, Chunking()),
+                "documents_created",
+            )
         elif changed := changes(memory.documents.get(id, {}), fields, _DEFAULTS):
             patch = DocumentPatch(**changed)
             if old.gone and id not in memory.pruned:
                 raise Invalid("Its document was deleted, and stays so.")
             document = documents.revise(change, self._revived(old), patch)
             if old.gone:
-                index(change, document, row.text, Chunking())
+                split_into_snippets(change, document, row.text, Chunking())
             snippets = present(change, document) if "text" in changed else []
             if document is not old:
                 count = "documents_created" if old.gone else "documents_updated"

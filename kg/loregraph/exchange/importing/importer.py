@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pydantic import ValidationError
 
 from loregraph.canon import checks
-from loregraph.canon.revision import Revision
+from loregraph.canon.document_text import SourceCheck
 from loregraph.canon.staging import settle
 from loregraph.errors import Invalid
 from loregraph.exchange.importing import pruning
@@ -66,7 +66,7 @@ def import_rows(
     )
     for remark in _unusable(change, cast, memories, stated, entries):
         unread[remark.file].append(remark)
-    revision = Revision(change, _rewritten(change, memories, documents))
+    revision = SourceCheck(change, _rewritten(change, memories, documents))
     for memory in memories.values():
         pruning.spare_unread(change, memory, unread[memory.name], tally)
         if options.prune:

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import product
 
-from loregraph.canon.deleting import delete_documents
+from loregraph.canon.cascades import delete_documents
 from loregraph.exchange.importing.cast import Cast
 from loregraph.exchange.importing.memory import Memory, stable_id
 from loregraph.exchange.importing.report import Removal, Tally

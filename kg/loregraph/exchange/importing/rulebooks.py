@@ -2,8 +2,8 @@
 
 from pydantic import ValidationError
 
-from loregraph.canon.adoption import adopt_ontology
 from loregraph.canon.calendars import adopt_calendar
+from loregraph.canon.rule_changes import adopt_ontology
 from loregraph.errors import Invalid
 from loregraph.exchange.importing.report import Tally, fault_in
 from loregraph.exchange.readers.decoding import Undecodable, decode, parse_json

@@ -1,12 +1,10 @@
-"""The Markdown that notes and manuscripts share: wiki links, comments and secret blocks."""
+"""The parts of a Markdown file that are for the author only: comments and secret blocks."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from loregraph.exchange.readers.words import is_for_the_author, marks_a_secret
-
-LINK = re.compile(r"(!?)\[\[([^\[\]\n]{0,500})\]\]")
 
 _COMMENT_OR_CODE = re.compile(r"%%|<!--|`{1,20}")
 _CLOSERS = {"%%": "%%", "<!--": "-->"}
@@ -34,23 +32,6 @@ class Commented:
     comments: list[str]
     unclosed_line: int | None = None
     """Where a comment opens and never closes, which hides the rest, as it does in Obsidian."""
-
-
-def link_target(inside: str) -> str:
-    """`folder/Name`, from what stands between the brackets of `[[folder/Name#Heading|shown]]`."""
-    return re.split(r"\\?\||#", inside, maxsplit=1)[0].strip().removesuffix(".md").strip("/")
-
-
-def without_links(text: str) -> str:
-    """Each link as the words that a reader sees. An embed shows none."""
-    return LINK.sub(_shown, text) if "[[" in text else text
-
-
-def _shown(link: re.Match[str]) -> str:
-    if link[1]:
-        return ""
-    name = link_target(link[2]).rpartition("/")[2]
-    return link[2].partition("|")[2].strip() or name or link[2].lstrip("#^")
 
 
 def take_comments(text: str) -> Commented:

@@ -7,13 +7,14 @@ from dataclasses import replace
 from loregraph.exchange.readers import front_matter, manuscripts
 from loregraph.exchange.readers.front_matter import FrontMatter
 from loregraph.exchange.readers.manuscripts import text as plain_text
-from loregraph.exchange.readers.markup import Commented, take_secrets, without_links
+from loregraph.exchange.readers.markup import Commented, take_secrets
 from loregraph.exchange.readers.source import Source
 from loregraph.exchange.readers.words import is_secrecy_switch, yes_or_no
 from loregraph.exchange.rows import COMMENTS, DocumentRow, Remark, Row, Unread
 from loregraph.lore.document import Mode
 from loregraph.lore.model import MAX_TEXT
 from loregraph.lore.names import predicate_key
+from loregraph.reading.markdown import without_links
 
 Fields = Mapping[str, Sequence[str]]
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from loregraph.canon import snippets
-from loregraph.canon.etags import check_unchanged
-from loregraph.canon.indexing import index
+from loregraph.canon.concurrency import check_unchanged
+from loregraph.canon.document_text import split_into_snippets
 from loregraph.canon.presenting import claims_as_written, open_conflicts_of
 from loregraph.canon.roster import Roster
 from loregraph.canon.writing import writing
@@ -159,7 +159,7 @@ class Prose:
             document = change.one(DocumentRecord, id)
             if change.one(Manuscript, manuscript_id).text != text:
                 raise Stale("The document was edited while it was being read. Extract again.")
-            passages = snippets.present(change, document) or index(
+            passages = snippets.present(change, document) or split_into_snippets(
                 change, document, text, Chunking()
             )
             drafts = self._mentions(change, document, passages, strategy)

@@ -4,9 +4,7 @@ import re
 from collections.abc import Iterator
 
 from loregraph.exchange.readers.markup import opens_secret_fence
-
-REMOVED = "\x01"
-"""Stands where something was taken out. Decoded text never holds it."""
+from loregraph.reading.markdown import REMOVED
 
 _FENCE = re.compile(r"([> \t]*)(`{3,}|~{3,})(?![`~])[ \t]*+([^`]*)")
 _NEW_BLOCK = re.compile(r"\s*$|#|[> ]*\[!")

@@ -6,15 +6,14 @@ from collections.abc import Iterator
 
 from loregraph.exchange.cells import is_placeholder
 from loregraph.exchange.readers.entities import ENTITY_FIELDS
-from loregraph.exchange.readers.markup import LINK, link_target
 from loregraph.exchange.readers.obsidian.links import Index
 from loregraph.exchange.readers.obsidian.note import Field, Note
-from loregraph.exchange.readers.obsidian.text import inline_text
 from loregraph.exchange.readers.words import is_secrecy_switch, marks_a_secret, yes_or_no
 from loregraph.exchange.rows import ClaimRow, Ref, Remark, Row, Unread
 from loregraph.lore.claim import Truth
 from loregraph.lore.names import predicate_key, text_key
 from loregraph.lore.ontology import Ontology
+from loregraph.reading.markdown import LINK, inline_text, link_target
 
 _ABOUT_THE_NOTE = re.compile(
     r"css_?class(es)?|publish|share|permalink|draft|layout|template|uid|uuid|id|sticker"

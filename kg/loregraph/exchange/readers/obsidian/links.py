@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from loregraph.exchange.cells import is_placeholder
-from loregraph.exchange.readers.markup import LINK, without_links
 from loregraph.exchange.readers.obsidian.note import Note
 from loregraph.exchange.readers.words import class_named, singulars
 from loregraph.exchange.rows import Ref
 from loregraph.lore.names import class_key, text_key
+from loregraph.reading.markdown import LINK, without_links
 
 
 class Index:

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from loregraph.exchange.readers import front_matter, prose
 from loregraph.exchange.readers.front_matter import FrontMatter
 from loregraph.exchange.readers.markup import Commented, take_comments, take_secrets
-from loregraph.exchange.readers.obsidian.fences import REMOVED, remove_fences
+from loregraph.exchange.readers.obsidian.fences import remove_fences
 from loregraph.exchange.readers.source import Source
 from loregraph.exchange.readers.words import marks_a_secret, yes_or_no
 from loregraph.lore.names import predicate_key
+from loregraph.reading.markdown import REMOVED
 
 _KEY = r"[*_]{0,2}([^\W_][\w /-]{0,60}?)[*_]{0,2}::(?:[*_]{2}(?= ))?"
 _VALUE = r"((?:\[\[[^\[\]\n]{0,500}\]\]|[^\[\]()\n]|\([^()\n]{0,200}\)){0,1000})"

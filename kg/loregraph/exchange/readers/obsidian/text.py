@@ -1,27 +1,10 @@
 """A note's body as prose: without widgets, embeds and link syntax, or the frames left empty."""
 
-import html
 import re
 from collections.abc import Collection
 
-from loregraph.exchange.readers.markup import without_links
-from loregraph.exchange.readers.obsidian.fences import REMOVED
+from loregraph.reading.markdown import REMOVED, without_inline_markup
 
-_OWN_NAME = re.compile(r"`=\s*this\.file\.(?:name|link)\s*`")
-_WIDGET = re.compile(
-    r"`(?:\$?=|dice(?:-mod|[+-])?:|button-|(?:INPUT|VIEW|BUTTON)\[)[^`\n]{0,2000}`"
-    r"|\b(?:INPUT|VIEW|BUTTON)(?:\[(?:[^\[\]\n]|\[[^\[\]\n]{0,200}\]){0,500}\]){1,3}"
-    r"|<%(?:[^%<]|%(?!>)|<(?!%)){0,5000}%>"
-    r"|!\[\[[^\[\]\n]{0,500}\]\]|!\[[^\[\]\n]{0,500}\]\([^()\n]{0,2000}\)"
-)
-MARKDOWN_LINK = re.compile(r"\[([^\[\]\n]{0,500})\]\(((?:[^()\n]|\([^()\n]{0,99}\)){0,2000})\)")
-_HALF_LINK = re.compile(r"\[([^\[\]\n]{1,500})\]\]+|\[\[+|\]\]+")
-_BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
-_HTML = re.compile(
-    r"</?(?:a|b|i|u|s|p|em|strong|span|div|font|center|small|big|sub|sup|mark|img|iframe|audio"
-    r"|video|details|summary|h[1-6]|hr|ul|ol|li|table|tr|td|th)(?: [\w-]+=[^<>]{0,1000}| ?/)?>"
-)
-_CHARACTER_REFERENCE = re.compile(r"&(?:[a-z]{2,8}|#\d{2,5});")
 _BLOCK_ID = re.compile(r"(?:^| )\^[A-Za-z0-9-]+$")
 _QUOTE = re.compile(r"(?: {0,3}> ?)*")
 _CALLOUT = re.compile(r"\s*\[![^\]]*\][-+]?")
@@ -31,14 +14,9 @@ _WORD = re.compile(r"[^\W_]")
 _TABLE_RULE = re.compile(r"[-:|\s]*")
 
 
-def inline_text(text: str, name: str) -> str:
-    """A field's value, or a comment, as plain words."""
-    return _inline(text, name).replace(REMOVED, "").strip()
-
-
 def body_text(body: str, name: str, samples: Collection[str] = ()) -> str:
     """`body` has lost its fences and comments already. Lines among the `samples` are left out."""
-    body = _inline(body, name)
+    body = without_inline_markup(body, name)
     # Only a note built from a template has headings that say nothing. An outline keeps its own.
     framed = REMOVED in body or bool(samples)
     kept: list[str] = []
@@ -75,17 +53,6 @@ def body_text(body: str, name: str, samples: Collection[str] = ()) -> str:
         elif kept and kept[-1] and not is_table_rule:
             kept.append("")
     return re.sub(r"\n{3,}", "\n\n", "\n".join(kept)).strip()
-
-
-def _inline(text: str, name: str) -> str:
-    text = _WIDGET.sub(REMOVED, _OWN_NAME.sub(lambda _: name, text))
-    text = MARKDOWN_LINK.sub(r"\1", without_links(text))
-    # What a half-typed link leaves behind.
-    text = (
-        _HALF_LINK.sub(lambda found: found[1] or "", text) if "]]" in text or "[[" in text else text
-    )
-    text = _HTML.sub("", _BREAK.sub(" ", text))
-    return _CHARACTER_REFERENCE.sub(lambda found: html.unescape(found[0]), text)
 
 
 def _what_remains(line: str) -> str:

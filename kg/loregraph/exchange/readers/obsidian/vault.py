@@ -10,15 +10,14 @@ from loregraph.exchange.cells import is_placeholder
 from loregraph.exchange.readers import front_matter, prose
 from loregraph.exchange.readers.decoding import Undecodable, parse_json
 from loregraph.exchange.readers.entities import ENTITY_FIELDS, entity_row
-from loregraph.exchange.readers.markup import LINK, link_target
 from loregraph.exchange.readers.obsidian.fields import Claims
 from loregraph.exchange.readers.obsidian.links import Index, aliases_of, endings
 from loregraph.exchange.readers.obsidian.note import Note, parse
 from loregraph.exchange.readers.obsidian.samples import Samples
-from loregraph.exchange.readers.obsidian.text import MARKDOWN_LINK, inline_text
 from loregraph.exchange.readers.source import Source
 from loregraph.exchange.rows import DocumentRow, EntityRow, Ref, Remark, Row, Unread
 from loregraph.lore.names import predicate_key, text_key
+from loregraph.reading.markdown import LINK, MARKDOWN_LINK, inline_text, link_target
 
 SETTINGS = (".obsidian/templates.json", ".obsidian/plugins/templater-obsidian/data.json")
 """The files that say where a vault keeps its templates."""

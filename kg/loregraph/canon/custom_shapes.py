@@ -1,8 +1,7 @@
-"""A world's own shapes: reading them, and changing them through the gate."""
+"""A world's custom SHACL shapes: reading them, and changing them through the gate."""
 
-from loregraph.canon.consequences import consequences_of, named
-from loregraph.canon.etags import check_unchanged, etag_of
-from loregraph.canon.rereading import reread_shaped
+from loregraph.canon.concurrency import check_unchanged, etag_of
+from loregraph.canon.rule_changes import apply_shapes, consequences_of, named
 from loregraph.canon.writing import guard, writing
 from loregraph.ledger.change import Change
 from loregraph.ledger.ledger import Ledger
@@ -68,7 +67,7 @@ def _record(view: View) -> ShapesRecord | None:
 
 def _adopt(change: Change, turtle: str) -> None:
     was = change.rulebook.shaped
-    reread_shaped(change, turtle)
+    apply_shapes(change, turtle)
     if record := _record(change):
         change.put(record.but(turtle=turtle))
     else:

@@ -1,41 +1,46 @@
-"""Making a world's ledger: a new one, or one that the store already holds."""
+"""A world as a whole: creating it, opening it, changing its settings and auditing it."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
 
-from loregraph.canon.rereading import reread
+from loregraph.canon.calendars import UnreadableDate, all_unread_dates
+from loregraph.canon.concurrency import check_unchanged
+from loregraph.canon.rule_changes import apply_ontology, consequences_of, rulebook_of, switch_rules
+from loregraph.canon.staging import open_conflicts
 from loregraph.canon.writing import guard, writing
+from loregraph.ledger.collector import collector_paused
 from loregraph.ledger.graphs import CATALOGUE, Graphs
 from loregraph.ledger.kinds import decode
 from loregraph.ledger.ledger import Ledger
 from loregraph.ledger.projection import project
-from loregraph.ledger.view import View
 from loregraph.ledger.vocabulary import ontology_triples
 from loregraph.lore.calendar import Calendar
-from loregraph.lore.claim import ClaimRecord
-from loregraph.lore.conflict import ConflictRecord
+from loregraph.lore.claim import ClaimRecord, OnConflict
+from loregraph.lore.conflict import Audit, ConflictRecord, Gap, Violation
 from loregraph.lore.model import new_id
 from loregraph.lore.ontology import Ontology, Predicate
+from loregraph.lore.predicate import Consequences
 from loregraph.lore.rulebook import Rulebook
 from loregraph.lore.statements import HOLDS, says_nothing
 from loregraph.lore.world import (
     CALENDAR_ID,
     ONTOLOGY_ID,
-    SHAPES_ID,
+    RULES,
     CalendarRecord,
     OntologyRecord,
-    ShapesRecord,
     WorldDraft,
     WorldInfo,
+    WorldPatch,
 )
-from loregraph.rules.custom_shapes.loading import with_shapes
+from loregraph.rules import gate
 from loregraph.rules.owl import read_ontology, starter
 from loregraph.store.interface import Edit, Store
 from loregraph.store.terms import LORE, RDF, id_of
 
 
-def found(store: Store, draft: WorldDraft) -> Ledger:
+def create_ledger(store: Store, draft: WorldDraft) -> Ledger:
     """Store a new world, with the default calendar and its own copy of the starter ontology."""
     rulebook = Rulebook(read_ontology(starter()), Calendar(), frozenset(draft.disabled_rules))
     if draft.now:
@@ -54,7 +59,7 @@ def found(store: Store, draft: WorldDraft) -> Ledger:
     return ledger
 
 
-def catalogue(store: Store) -> list[WorldInfo]:
+def stored_worlds(store: Store) -> list[WorldInfo]:
     """Every world in the store, oldest first."""
     query = f"""SELECT ?json {{
         GRAPH {CATALOGUE} {{ ?world lg:clock ?clock }}
@@ -65,20 +70,20 @@ def catalogue(store: Store) -> list[WorldInfo]:
     return sorted(worlds, key=lambda info: info.sequence)
 
 
-def resume(store: Store, info: WorldInfo) -> Ledger:
+def open_ledger(store: Store, info: WorldInfo) -> Ledger:
     """The ledger of a stored world."""
     world = Graphs.of(info.id).world
     ((clock,),) = store.select(f"SELECT ?t {{ GRAPH {CATALOGUE} {{ {world} lg:clock ?t }} }}")
     # Records can be read under any rulebook, and the world's own is among them.
     ledger = Ledger(store, info, Rulebook(Ontology(), Calendar()), int(clock))
     ledger.rulebook = rulebook_of(ledger)
-    _key_denials(ledger)
-    _link_wordings(ledger)
+    _add_denial_keys(ledger)
+    _resolve_wordings(ledger)
     _close_empty_conflicts(ledger)
     return ledger
 
 
-def _key_denials(ledger: Ledger) -> None:
+def _add_denial_keys(ledger: Ledger) -> None:
     """Add the keys by which the gate finds denials of what can be derived, if they are missing.
 
     A store lacks them if its chains were saved by a loregraph that did not follow chains. Its copy
@@ -102,7 +107,7 @@ class _WithoutWordings(Ontology):
         return self.names_and_aliases
 
 
-def _link_wordings(ledger: Ledger) -> None:
+def _resolve_wordings(ledger: Ledger) -> None:
     """Reread any claim whose stored RDF has a wording, such as "is father of", as its predicate.
 
     A store can hold such RDF from a loregraph that knew only names and aliases. These claims then
@@ -116,7 +121,7 @@ def _link_wordings(ledger: Ledger) -> None:
     ledger.rulebook = replace(ledger.rulebook, ontology=as_stored)
     with writing(ledger) as change:
         change.describe("rereading", "Checked the claims that word a known relation differently")
-        guard(change, "stage", "", also=reread(change, ontology))
+        guard(change, "stage", "", also=apply_ontology(change, ontology))
 
 
 def _close_empty_conflicts(ledger: Ledger) -> None:
@@ -133,12 +138,63 @@ def _close_empty_conflicts(ledger: Ledger) -> None:
                 change.touch(claims[id])
 
 
-def rulebook_of(view: View) -> Rulebook:
-    """The rules that a world's records state."""
-    rulebook = Rulebook(
-        read_ontology(view.one(OntologyRecord, ONTOLOGY_ID).turtle),
-        view.one(CalendarRecord, CALENDAR_ID).calendar,
-        frozenset(view.info.disabled_rules),
-    )
-    shapes = view.get(ShapesRecord, [SHAPES_ID]).get(SHAPES_ID)
-    return with_shapes(rulebook, shapes.turtle) if shapes else rulebook
+class WorldPreview(Consequences, WorldInfo):
+    """A world's settings as a change would leave them, and what would follow for canon."""
+
+
+def update_world(
+    ledger: Ledger,
+    patch: WorldPatch,
+    on_conflict: OnConflict,
+    dry_run: bool = False,
+    if_match: str | None = None,
+) -> WorldInfo:
+    with writing(ledger, dry_run) as change:
+        old = change.info
+        check_unchanged(old, if_match, "This world", sent=patch)
+        # A present that the calendar no longer reads must not hold up the other settings.
+        if patch.now and patch.now != old.now:
+            change.rulebook.day(patch.now, "now")
+        if (info := patch.applied_to(old)) != old:
+            change.put(info)
+            change.describe("settings", "Changed the settings", list(_differences(old, info)))
+            if suspects := switch_rules(change, frozenset(info.disabled_rules)):
+                lead = "canon breaks a rule that this would switch on. "
+                guard(change, "stage" if dry_run else on_conflict, lead, also=suspects)
+    if not dry_run:
+        return change.info
+    return WorldPreview(**vars(change.info), **vars(consequences_of(change, dry_run)))
+
+
+def _differences(old: WorldInfo, new: WorldInfo) -> Iterator[str]:
+    was, now = set(old.disabled_rules), set(new.disabled_rules)
+    for way, rules in (("off", now - was), ("on", was - now)):
+        yield from (f"Rule switched {way}: {w.title}" for r, w in RULES.items() if r in rules)
+    if old.name != new.name:
+        yield f"Name: from “{old.name}” to “{new.name}”"
+    if old.description != new.description:
+        yield "A new description" if new.description else "No description"
+    if old.now != new.now:
+        yield f"The story’s present: from {old.now or 'none'} to {new.now or 'none'}"
+    shares = (old.common_knowledge_threshold, new.common_knowledge_threshold)
+    if shares[0] != shares[1]:
+        yield "Common knowledge: from {:g}% to {:g}%".format(*(share * 100 for share in shares))
+
+
+def audit_world(ledger: Ledger, open_them: bool) -> Audit:
+    # Under the writer lock, so that it judges one state of the world.
+    with writing(ledger) as change, collector_paused():
+        audit = gate.audit(change)
+        if open_them:
+            open_conflicts(change, audit.violations)
+        unread = [_warning(date, ledger.info.id) for date in all_unread_dates(ledger)]
+        return audit.but(warnings=[*audit.warnings, *unread])
+
+
+def _warning(date: UnreadableDate, world_id: str) -> Violation | Gap:
+    rule = "unread_date"
+    reason = f"A date is not read: {date.place}. {date.reason}"
+    if date.claim_id is None:
+        return Gap(rule=rule, contradiction_reason=reason, entity_id=world_id)
+    remedy = "Correct the date, or change the calendar so that it reads it."
+    return Violation(rule=rule, contradiction_reason=reason, claim_id=date.claim_id, remedy=remedy)

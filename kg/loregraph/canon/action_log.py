@@ -9,7 +9,7 @@ from pydantic_core import to_jsonable_python
 
 from loregraph.canon import history, undoing
 from loregraph.canon.actions import LABELS, NOUNS, action_of, event_of, names_of
-from loregraph.canon.history import Revision
+from loregraph.canon.history import RecordChange
 from loregraph.canon.writing import writing
 from loregraph.errors import NotFound
 from loregraph.ledger.kinds import KIND_NAMES
@@ -201,10 +201,10 @@ class History:
         shown = [id_of(iri) for _, iri in plain[:newest]]
         return [subject.id, *dict.fromkeys(ids), *shown], len(plain) - len(shown)
 
-    def _revisions(self, ids: Sequence[str]) -> list[Revision]:
+    def _revisions(self, ids: Sequence[str]) -> list[RecordChange]:
         ledger = self._ledger
         return [
-            Revision(before, after)
+            RecordChange(before, after)
             for revisions in ledger.revisions(Record, ids).values()
             for before, after in zip([None, *revisions], revisions, strict=False)
         ]
@@ -244,12 +244,12 @@ def _json(record: Record | None, name: str) -> Any:
     return to_jsonable_python(getattr(record, name))
 
 
-def _successors(revisions: Sequence[Revision]) -> Mapping[tuple[str, datetime], str]:
+def _successors(revisions: Sequence[RecordChange]) -> Mapping[tuple[str, datetime], str]:
     """What took each record's place, by the record's id and the moment."""
     found = {}
-    by_moment: dict[datetime, list[Revision]] = {}
+    by_moment: dict[datetime, list[RecordChange]] = {}
     for before, after in revisions:
-        by_moment.setdefault(after.updated_at, []).append(Revision(before, after))
+        by_moment.setdefault(after.updated_at, []).append(RecordChange(before, after))
         for name in ("replaced_by", "superseded_by", "merged_into"):
             if (new := getattr(after, name, None)) and new != getattr(before, name, None):
                 found[after.id, after.updated_at] = new
