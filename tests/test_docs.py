@@ -13,7 +13,7 @@ from urllib.parse import unquote
 import pytest
 
 import loregraph
-from loregraph_api.client.announcement import announced
+from loregraph_api.client.target import announced
 from loregraph_api.http.app import create_app
 from serving import served
 

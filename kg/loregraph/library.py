@@ -11,10 +11,9 @@ from typing import IO, Self
 from platformdirs import user_cache_path
 
 from loregraph.backups import restoring
-from loregraph.backups.file import save, written
+from loregraph.backups.file import BackupInterrupted, contents_of, save, written
 from loregraph.backups.migrating import finish_migration
 from loregraph.backups.restoring import Restored
-from loregraph.backups.taking import Overtaken, contents_of
 from loregraph.canon.worlds import stored_worlds, update_world
 from loregraph.chat import Chat
 from loregraph.errors import Forbidden, Invalid, Refused
@@ -109,7 +108,7 @@ class Library:
         restores = self._worlds.restores
         for piece in written(contents_of(self._store, self.folder, data_folder.FORMAT_VERSION)):
             if self._worlds.restoring or self._worlds.restores != restores:
-                raise Overtaken
+                raise BackupInterrupted
             yield piece
 
     def restore(
@@ -125,7 +124,7 @@ class Library:
         """
         with restoring.opened(backup) as file, self._naming:
             coming = restoring.chosen(restoring.checked(self._store, file), worlds)
-            replaced = restoring.in_the_way(stored_worlds(self._store), coming, replace)
+            replaced = restoring.overwritten(stored_worlds(self._store), coming, replace)
             for info in (*replaced, *coming):
                 self._store.hold(Graphs.of(info.id).world)
             ids = {info.id for info in coming}

@@ -4,24 +4,24 @@ from uuid import uuid4
 import pytest
 
 import loregraph
-from loregraph_api.access.guard import endpoints
-from loregraph_api.access.needs import NEEDS, Need
+from loregraph_api.access.middleware import endpoints
+from loregraph_api.access.permissions import ROUTE_PERMISSIONS, Permission
 from loregraph_api.access.tokens import Tokens
 from loregraph_api.http.app import create_app
-from loregraph_api.mcp.tools import TOOLS
+from loregraph_api.mcp.server import TOOLS
 
 W = "/worlds/{world_id}"
-PLAYING = {Need.NOTHING, Need.PLAY}
+PLAYING = {Permission.NOTHING, Permission.PLAY}
 ALLOWED = {
-    None: {Need.NOTHING},
-    "lg_00000000_forged": {Need.NOTHING},
+    None: {Permission.NOTHING},
+    "lg_00000000_forged": {Permission.NOTHING},
     "player": PLAYING,
     "wren": PLAYING,
-    "marsh reader": PLAYING | {Need.READ},
-    "reader": PLAYING | {Need.READ, Need.READ_ALL},
-    "marsh author": PLAYING | {Need.READ, Need.WRITE},
-    "outsider": PLAYING | {Need.READ, Need.WRITE},
-    "author": set(Need),
+    "marsh reader": PLAYING | {Permission.READ},
+    "reader": PLAYING | {Permission.READ, Permission.READ_ALL},
+    "marsh author": PLAYING | {Permission.READ, Permission.WRITE},
+    "outsider": PLAYING | {Permission.READ, Permission.WRITE},
+    "author": set(Permission),
 }
 
 
@@ -30,13 +30,15 @@ def filled(path, **ids):
 
 
 def classed(*needs):
-    return {route for route, need in NEEDS.items() if need in needs}
+    return {route for route, need in ROUTE_PERMISSIONS.items() if need in needs}
 
 
 def test_every_route_is_classed(keep):
     routes = {(method, path) for method, path, _ in endpoints(keep.app)}
-    assert routes - NEEDS.keys() == set(), "class these in loregraph_api/access/needs.py"
-    assert NEEDS.keys() - routes == set(), "these are classed, but are no routes"
+    assert routes - ROUTE_PERMISSIONS.keys() == set(), (
+        "class these in loregraph_api/access/permissions.py"
+    )
+    assert ROUTE_PERMISSIONS.keys() - routes == set(), "these are classed, but are no routes"
 
 
 @pytest.mark.parametrize("who", ALLOWED)
@@ -45,7 +47,7 @@ def test_every_route_with_every_token(keep, who):
     world = keep.other if who in ("author", "marsh author", "outsider") else keep.world
     wrong = []
     for method, path, _ in endpoints(keep.app):
-        need = NEEDS[method, path]
+        need = ROUTE_PERMISSIONS[method, path]
         method = "POST" if method == "ANY" else method
         answer = keep.ask(who, method, filled(path, world_id=world.id))
         refusal = 403 if who in keep.texts else 401
@@ -58,19 +60,25 @@ def test_every_route_with_every_token(keep, who):
 
 def test_what_is_open_to_strangers_players_and_readers():
     """Said a second time, so that no slip in the table can widen it."""
-    assert {path for _, path in classed(Need.NOTHING)} == {"/health", "/ui/sign-in", "/ui/sign-out"}
-    assert {path.replace(W, "") for _, path in classed(Need.PLAY) if W in path} == {
+    assert {path for _, path in classed(Permission.NOTHING)} == {
+        "/health",
+        "/ui/sign-in",
+        "/ui/sign-out",
+    }
+    assert {path.replace(W, "") for _, path in classed(Permission.PLAY) if W in path} == {
         *("", "/retrieve", "/context", "/export", "/entities/search", "/entities/{entity_id}"),
         *("/ui", "/ui/", "/ui/entities/{entity_id}", "/ui/ask"),
         *("/entities/{entity_id}/derived", "/entities/{entity_id}/relation/{other_id}"),
         *("/ui/entities/{entity_id}/relation", "/chapters"),
     }
-    posted = {path for method, path in classed(Need.READ, Need.READ_ALL) if method != "GET"}
+    posted = {
+        path for method, path in classed(Permission.READ, Permission.READ_ALL) if method != "GET"
+    }
     assert {path.replace(W, "") for path in posted} == {
         *("/audit", "/check", "/documents/search", "/sparql", "/verify"),
         *("/ui/check", "/ui/sparql", "/ui/sparql.csv"),
     }
-    assert all(W in path for _, path in classed(Need.WRITE))
+    assert all(W in path for _, path in classed(Permission.WRITE))
 
 
 @pytest.mark.parametrize("named_by", ["id", "name"])

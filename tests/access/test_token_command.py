@@ -10,7 +10,7 @@ from loregraph import EntityDraft
 from loregraph_api.access.tokens import Tokens
 from loregraph_api.cli import loregraph as group
 from loregraph_api.cli import outcome
-from loregraph_api.client.announcement import announced
+from loregraph_api.client.target import announced
 from loregraph_api.http.app import create_app
 
 

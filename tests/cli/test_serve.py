@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 import loregraph
-from loregraph_api.cli.commands.serve import command
+from loregraph_api.cli.commands.serve import serve_command
 from loregraph_api.cli.settings import settings_from
 
 
@@ -59,7 +59,7 @@ def test_a_held_folder_is_told(cli, data):
 def test_a_flag_outranks_its_variable(monkeypatch):
     monkeypatch.setenv("LOREGRAPH_SPARQL_SECONDS", "3")
     monkeypatch.setenv("LOREGRAPH_SPARQL_WORKERS", "3")
-    given = command.make_context("serve", ["--sparql-workers", "5"]).params
+    given = serve_command.make_context("serve", ["--sparql-workers", "5"]).params
     settings = settings_from({name: given[name] for name in loregraph.Settings.model_fields})
     expected = loregraph.Settings(
         sparql_seconds=3, sparql_workers=5, embeddings="off", parser="off"

@@ -13,7 +13,7 @@ from durability.faults import as_revisions_are_read, in_each_large_write
 from durability.graphs import check_derived, histories
 from durability.writes import WRITES
 from loregraph import ClaimDraft, ClaimPatch, Invalid, NotFound, Refused, Settings, Unavailable
-from loregraph.backups import file, taking
+from loregraph.backups import file
 from loregraph.store import embedded
 
 RAIN = ClaimDraft(predicate="rains")
@@ -54,7 +54,7 @@ def test_everything_moves_to_a_remote_store_and_back(sample, empty, tmp_path, st
 
 
 def test_a_backup_is_of_one_moment_whatever_is_written_meanwhile(filled, empty, monkeypatch):
-    monkeypatch.setattr(taking, "_RECORDS_AT_ONCE", 5)
+    monkeypatch.setattr(file, "_RECORDS_AT_ONCE", 5)
     filled.delete_world("Sälter 塩", confirm="Sälter 塩")
     world = filled.world("Lakelands")
     before, claims = histories(filled), world.claims.page().items
@@ -83,7 +83,7 @@ def test_a_backup_that_is_overtaken_fails(filled, sample, tmp_path, monkeypatch,
         for info in filled.worlds() if meanwhile == "deleted" else ():
             filled.delete_world(info.id, confirm=info.name)
 
-    monkeypatch.setattr(taking, "_RECORDS_AT_ONCE", 5)
+    monkeypatch.setattr(file, "_RECORDS_AT_ONCE", 5)
     as_revisions_are_read(monkeypatch, overtake)
     with pytest.raises(Unavailable, match="Make it again"):
         filled.backup(tmp_path / "backup")

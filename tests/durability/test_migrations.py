@@ -8,7 +8,7 @@ import loregraph
 from durability.graphs import check_derived, histories
 from loregraph import Invalid, Refused, Unavailable
 from loregraph.backups import restoring
-from loregraph.backups.formats import MIGRATIONS, Migration
+from loregraph.backups.file import MIGRATIONS, Migration
 from loregraph.backups.migrating import migrate
 from loregraph.store import folder as data_folder
 

@@ -7,7 +7,7 @@ import pytest
 from loregraph import EntityDraft
 from loregraph_api.access.tokens import Tokens
 from loregraph_api.http.app import create_app
-from loregraph_api.mcp.tools import TOOLS
+from loregraph_api.mcp.server import TOOLS
 
 PLAYERS_TOOLS = {"list_worlds", "search_lore", "get_entity", "find_relations", "build_context"}
 TELLTALES = ("Quiet Hand", "killed by Duke", "really happened", "canon", "myth", "secret", "a tale")
@@ -103,7 +103,7 @@ def test_only_local_and_listed_web_pages_are_answered(guarded, tokens, origin, s
 def test_nothing_else_pays_for_the_sdk():
     script = """
 import sys
-import loregraph_api.cli.commands.mcp
+import loregraph_api.cli.commands.serve
 from loregraph_api.client.target import Target
 with Target().connect() as api:
     api.get("/worlds")

@@ -7,8 +7,7 @@ import loregraph
 from loregraph import ClaimFilter
 from loregraph_api.cli import loregraph as group
 from loregraph_api.cli import outcome
-from loregraph_api.client.announcement import announced
-from loregraph_api.client.target import Target
+from loregraph_api.client.target import Target, announced
 from loregraph_api.failure import Failure
 from loregraph_api.http.app import create_app
 

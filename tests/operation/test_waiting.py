@@ -22,7 +22,7 @@ def http_client(serve_app, library):
 def in_hand(client):
     lines = client.get("/metrics").text.splitlines()
     (line,) = (line for line in lines if line.startswith("loregraph_requests_in_hand "))
-    return int(line.split()[1]) - 1
+    return float(line.split()[1]) - 1
 
 
 def assert_turned_away(response, words):

@@ -27,7 +27,7 @@ from loregraph import (
 from loregraph.exchange.exporting.formats import ExportFormat
 from loregraph.ledger.signature import actions_taken
 from loregraph.retrieval.question import Policy
-from loregraph_api.access.needs import NEEDS, Need
+from loregraph_api.access.permissions import ROUTE_PERMISSIONS, Permission
 from loregraph_api.access.tokens import Named, Tokens
 from loregraph_api.http.app import create_app
 from serving import served
@@ -338,8 +338,8 @@ def answers(site, history, entity_ids):
     if world.id not in site.issued:
         site.issued[world.id] = {who: site.tokens.create(who, *k)[1] for who, k in kinds.items()}
     tokens = site.issued[world.id]
-    for (method, route), need in NEEDS.items():
-        if need not in (Need.NOTHING, Need.PLAY) or route == "/mcp":
+    for (method, route), need in ROUTE_PERMISSIONS.items():
+        if need not in (Permission.NOTHING, Permission.PLAY) or route == "/mcp":
             continue
         paths = {
             re.sub(

@@ -1,8 +1,8 @@
 """The part of the surface that JSON Schema describes: HTTP and the MCP tools."""
 
 from loregraph_api.http.app import create_app
-from loregraph_api.mcp.access import Access, Right
-from loregraph_api.mcp.tools import TOOLS
+from loregraph_api.mcp.server import TOOLS
+from loregraph_api.mcp.tool import Access, AccessLevel
 
 from .promises import Part
 
@@ -24,7 +24,7 @@ def http(library):
 def mcp():
     reader = SchemaReader({})
     for tool in TOOLS:
-        described = tool.described(Access(Right.RESOLVE))
+        described = tool.described(Access(AccessLevel.RESOLVE))
         reader.surface[f"mcp {described.name}"] = reader.fields(described.input_schema, "request")
     return reader.surface
 

@@ -8,10 +8,10 @@ import httpx
 import pytest
 
 from loregraph import EntityPatch
-from loregraph_api.access.guard import endpoints
-from loregraph_api.access.sessions import Sessions
-from loregraph_api.web.differences import difference
+from loregraph_api.access.authentication import Sessions
+from loregraph_api.access.middleware import endpoints
 from loregraph_api.web.forms import Forms
+from loregraph_api.web.revisions import difference
 
 # These forms start filled in, but write over no record.
 OVERWRITE_NOTHING = ("/new", "/sparql", "/check")
@@ -130,7 +130,7 @@ def author(guarded):
 
 def test_a_form_is_kept_through_signing_in(guarded, author, open_page):
     def restart():
-        guarded.app.state.door.sessions = Sessions()
+        guarded.app.state.authenticator.sessions = Sessions()
 
     text = '"><b>Ünï</b> &amp;\n\n' + "word " * 20_000 + "end"
     form = open_page(author, guarded.home + "/entities/new")

@@ -1,4 +1,4 @@
-"""Who may do what: tokens, the guard before every route, and signing in to the pages.
+"""Who may do what: tokens, authentication, and the permission that each route requires.
 
 The command line imports `tokens` and `callers`, so neither imports the library.
 """

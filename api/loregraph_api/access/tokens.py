@@ -18,7 +18,7 @@ FILE = "tokens.json"
 PREFIX = "lg_"
 
 
-class Unreadable(Failure):
+class TokensUnreadable(Failure):
     """There is a file of tokens, but it cannot be used. That never counts as having none."""
 
 
@@ -33,7 +33,7 @@ class Named(_Strict):
     """As it was when the token was made."""
 
 
-class Token(_Strict):
+class AccessToken(_Strict):
     id: str
     name: str
     role: Role
@@ -53,7 +53,7 @@ class Token(_Strict):
 
 
 class _Contents(_Strict):
-    tokens: list[Token]
+    tokens: list[AccessToken]
 
 
 class Tokens:
@@ -61,9 +61,9 @@ class Tokens:
 
     def __init__(self, folder: Path) -> None:
         self._path = folder / FILE
-        self._known: tuple[object, dict[str, Token]] = None, {}
+        self._known: tuple[object, dict[str, AccessToken]] = None, {}
 
-    def current(self) -> dict[str, Token]:
+    def current(self) -> dict[str, AccessToken]:
         """The tokens by id, as they are now. Unless the file has changed, this costs one `stat`."""
         try:
             status = self._path.stat()
@@ -74,7 +74,7 @@ class Tokens:
         except FileNotFoundError:
             return {}
         except (OSError, UnicodeError, ValidationError):
-            raise Unreadable(
+            raise TokensUnreadable(
                 f"{FILE} in the data folder cannot be read. Check who owns it, put back a copy, "
                 "or delete it and make new tokens."
             ) from None
@@ -82,13 +82,13 @@ class Tokens:
 
     def create(
         self, name: str, role: Role, world: Named | None = None, character: Named | None = None
-    ) -> tuple[Token, str]:
+    ) -> tuple[AccessToken, str]:
         """A new token, and its text, which can never be had again."""
         with self._editing() as tokens:
             while (id := secrets.token_hex(4)) in tokens:
                 continue
             text = f"{PREFIX}{id}_{secrets.token_hex(24)}"
-            tokens[id] = Token(
+            tokens[id] = AccessToken(
                 id=id,
                 name=name,
                 role=role,
@@ -104,7 +104,7 @@ class Tokens:
             tokens.pop(id, None)
 
     @contextmanager
-    def _editing(self) -> Iterator[dict[str, Token]]:
+    def _editing(self) -> Iterator[dict[str, AccessToken]]:
         from filelock import FileLock
 
         from loregraph.store.folder import whole_file
@@ -120,7 +120,7 @@ class Tokens:
                 file.write(contents.model_dump_json(indent=2).encode())
 
 
-def recognise(text: str, tokens: dict[str, Token]) -> Token | None:
+def recognise(text: str, tokens: dict[str, AccessToken]) -> AccessToken | None:
     token = tokens.get(text.removeprefix(PREFIX).partition("_")[0])
     matches = token and hmac.compare_digest(_hash(text).encode(), token.sha256.encode())
     return token if matches else None

@@ -1,4 +1,4 @@
-"""The command line. Each command is a module of `commands/`, named in `COMMANDS`.
+"""The command line.
 
 The library takes a second to import, so no module here imports it until it is needed.
 """
@@ -13,30 +13,31 @@ import click
 
 from loregraph_api.cli import outcome
 
-COMMANDS = (
-    "serve",
-    "check",
-    "import",
-    "read",
-    "proposals",
-    "worlds",
-    "audit",
-    "conflicts",
-    "resolve",
-    "link",
-    "history",
-    "undo",
-    "query",
-    "retrieve",
-    "relation",
-    "ontology",
-    "export",
-    "backup",
-    "restore",
-    "migrate",
-    "token",
-    "mcp",
-)
+COMMANDS = {
+    "serve": "serve",
+    "check": "check",
+    "import": "files",
+    "read": "reading",
+    "proposals": "reading",
+    "worlds": "queries",
+    "audit": "conflicts",
+    "conflicts": "conflicts",
+    "resolve": "conflicts",
+    "link": "history",
+    "history": "history",
+    "undo": "history",
+    "query": "queries",
+    "retrieve": "queries",
+    "relation": "queries",
+    "ontology": "ontology",
+    "export": "files",
+    "backup": "backups",
+    "restore": "backups",
+    "migrate": "backups",
+    "token": "token",
+    "mcp": "serve",
+}
+"""Each command, and the module of `commands/` that defines it as `<name>_command`."""
 
 
 class Commands(click.Group):
@@ -46,7 +47,8 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = import_module(f"{__name__}.commands.{cmd_name}").command
+        module = import_module(f"{__name__}.commands.{COMMANDS[cmd_name]}")
+        command: click.Command = getattr(module, f"{cmd_name}_command")
         return command
 
 

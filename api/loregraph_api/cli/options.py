@@ -1,6 +1,6 @@
 """The options that commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,9 @@ data_option = click.option(
     help="The folder that holds your worlds. By default, your user data folder.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
+dry_run_option = click.option(
+    "--dry-run", is_flag=True, help="Say what would change, and store nothing."
+)
 _url_option = click.option(
     "--url",
     envvar="LOREGRAPH_URL",
@@ -35,6 +38,29 @@ _token_option = click.option(
     show_envvar=True,
     metavar="TOKEN",
     help="A token to show to the server.",
+)
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_FILE_OPTIONS = (
+    click.argument(
+        "paths",
+        metavar="PATH...",
+        nargs=-1,
+        required=True,
+        type=click.Path(exists=True, path_type=Path),
+    ),
+    click.option("--calendar", type=_FILE, help="A calendar to read the dates by."),
+    click.option("--ontology", type=_FILE, help="An ontology to take the rules from."),
+    click.option("--format", metavar="NAME", help="The format, if it cannot be told."),
+    click.option(
+        "--prune", is_flag=True, help="First delete what has left these files since their import."
+    ),
+)
+
+BRIEF = 5
+
+verbose_option = click.option(
+    "--verbose", "-v", is_flag=True, help=f"Show long lists whole, not just their first {BRIEF}."
 )
 
 
@@ -71,3 +97,23 @@ def reader_options(function: Callable[..., None]) -> Callable[..., None]:
 def _typed(option: str) -> bool:
     source = click.get_current_context().get_parameter_source(option)
     return source is ParameterSource.COMMANDLINE
+
+
+def file_options(function: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the arguments `paths`, `calendar`, `ontology`, `format` and `prune`."""
+    for option in reversed(_FILE_OPTIONS):
+        function = option(function)
+    return function
+
+
+def packed(
+    paths: Sequence[Path], calendar: Path | None, ontology: Path | None
+) -> tuple[bytes, str]:
+    """The body and the filename for `W/import`."""
+    from loregraph.exchange.readers import pack
+
+    return pack(
+        paths,
+        calendar=calendar.read_bytes() if calendar else None,
+        ontology=ontology.read_bytes() if ontology else None,
+    )

@@ -34,12 +34,12 @@ def run(group: click.Group, arguments: list[str]) -> int:
     except Exception as error:
         if os.environ.get("LOREGRAPH_DEBUG"):
             raise
-        complain(error)
+        print_error(error)
         return FAILED
     return DONE
 
 
-def complain(error: Exception) -> None:
+def print_error(error: Exception) -> None:
     note(f"Error: {_message(error)}")
 
 

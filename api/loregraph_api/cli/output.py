@@ -1,16 +1,22 @@
-"""All that commands print. Users' text is never read as markup, or obeyed by the terminal."""
+"""What commands print and write. Users' text is never read as markup or terminal commands."""
 
 import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Sequence
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from rich.cells import cell_len
 from rich.console import Console
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
+
+from loregraph_api.client.api import Api
+from loregraph_api.failure import Failure
 
 # Control characters but tab and newline, and the overrides that reorder a line.
 _COMMANDING = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -84,3 +90,49 @@ def discard_output() -> None:
 def _aligned(cells: list[str], widths: list[int]) -> str:
     pairs = zip(cells, widths, strict=True)
     return "  ".join(cell + " " * (width - cell_len(cell)) for cell, width in pairs).rstrip()
+
+
+@contextmanager
+def progress(world: Api, label: str) -> Iterator[None]:
+    """Show the world's activity while the block runs."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
+    bar = Progress(*columns, TimeElapsedColumn(), console=stderr, transient=True)
+    task, finished = bar.add_task(label, total=None), threading.Event()
+
+    def follow() -> None:
+        # If the server has gone, the main request will say so.
+        with suppress(Failure):
+            while not finished.wait(0.25):
+                if now := world.get("/activity"):
+                    stage, total = one_line(now["stage"]), now["total"] or None
+                    bar.update(task, description=stage, completed=now["done"], total=total)
+
+    follower = threading.Thread(target=follow, daemon=True)
+    with bar:
+        follower.start()
+        try:
+            yield
+        finally:
+            finished.set()
+            follower.join()
+
+
+def save(path: Path, content: bytes) -> None:
+    """After any failure, the file is as it was."""
+    partial = path.with_name(f".loregraph-{os.getpid()}.partial")
+    try:
+        if path.exists() and not path.is_file():
+            path.write_bytes(content)  # A pipe or a device, which must not be replaced.
+            return
+        try:
+            partial.write_bytes(content)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise Failure(f"{path} cannot be written: {error.strerror}. Check the path.") from None

@@ -1,18 +1,11 @@
-"""Contradictions, conflicts and warnings, as people read them."""
+"""Printing contradictions, conflicts, warnings and the results of an import."""
 
 from collections.abc import Sequence
 from typing import Any
 
-import click
-
+from loregraph_api.cli.options import BRIEF
 from loregraph_api.cli.output import say
 from loregraph_api.client.words import counted, short
-
-BRIEF = 5
-
-verbose_option = click.option(
-    "--verbose", "-v", is_flag=True, help=f"Show long lists whole, not just their first {BRIEF}."
-)
 
 
 def show_violations(violations: Sequence[dict[str, Any]]) -> None:
@@ -44,3 +37,32 @@ def show_remarks(noun: str, remarks: Sequence[str], verbose: bool) -> None:
     if len(shown) < len(remarks):
         say(f"and {len(remarks) - len(shown):,} more, which --verbose lists", "dim", indent=2)
     say()
+
+
+def show_conflicts(conflicts: Sequence[dict[str, Any]], stored: bool) -> None:
+    for conflict in conflicts:
+        handle = f", conflict {short(conflict['id'])}" if stored or not conflict["new"] else ""
+        say(_placed(conflict, f"{conflict['rule']}{handle}"), "bold red")
+        say(conflict["reason"], indent=2)
+        say()
+
+
+def show_notices(report: dict[str, Any], verbose: bool) -> None:
+    for noun, field in (("warning", "warnings"), ("skipped item", "skipped")):
+        show_remarks(noun, [_placed(each, each["reason"]) for each in report[field]], verbose)
+
+
+def show_removals(report: dict[str, Any]) -> None:
+    """All of them, since a deletion that is not named may never be noticed."""
+    if removed := report.get("removed"):
+        verb = "would be pruned" if report["dry_run"] else "pruned"
+        say(f"{counted(len(removed), 'item')} {verb}:", "yellow")
+        for each in removed:
+            named = f"the {each['kind']} “{each['text']}”"
+            say(f"- {_placed(each, named)}", indent=2)
+        say()
+
+
+def _placed(notice: dict[str, Any], text: str) -> str:
+    place = ", ".join(filter(None, [notice["file"], notice["place"]]))
+    return f"{place}: {text}" if place else text

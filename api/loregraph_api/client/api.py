@@ -1,7 +1,8 @@
-"""The HTTP API, as commands speak it."""
+"""A client of the HTTP API, which also finds worlds, entities and proposals by name."""
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
@@ -172,3 +173,38 @@ def _not_ours(response: httpx.Response) -> str:
         f"{response.url.copy_with(query=None, userinfo=b'')} answered {response.status_code}, "
         "and not as loregraph does. Check the address, and the server's log."
     )
+
+
+def proposal_ids(world: Api, given: Sequence[str]) -> list[str]:
+    """Each is the start of a proposal's id, or the whole text of an open one."""
+    statuses = ("open", "accepted", "rejected", "merged") if given else ()
+    proposals = [each for status in statuses for each in world.all("/proposals", status=status)]
+    ids = []
+    for text in given:
+        found = _matching_proposals(proposals, text)
+        if len(found) != 1:
+            cause = "could be several proposals" if found else "is no proposal's id or text"
+            raise Failure(f"“{text}” {cause}. List the proposals, and give an id.")
+        ids += found
+    return ids
+
+
+def merge_target_id(world: Api, given: str) -> str:
+    """The id of an entity that is proposed, or else of one in canon."""
+    proposed = {each["id"]: each for each in world.all("/proposals", kind="entity")}
+    found = _matching_proposals(list(proposed.values()), given)
+    return str(proposed[found[0]]["entity_id"]) if len(found) == 1 else world.entity_id(given)
+
+
+def _matching_proposals(proposals: Sequence[dict[str, Any]], text: str) -> list[str]:
+    named = [p["id"] for p in proposals if p["status"] == "open" and same_name(p["text"], text)]
+    return named or [
+        p["id"] for p in proposals if len(text) > 3 and p["id"].startswith(text.lower())
+    ]
+
+
+async def call_app(app: httpx.ASGITransport, request: httpx.Request) -> httpx.Response:
+    """The whole response, in a form that a synchronous client can read."""
+    response = await app.handle_async_request(request)
+    body = b"".join([part async for part in response.aiter_raw()])
+    return httpx.Response(response.status_code, headers=response.headers, content=body)

@@ -1,4 +1,4 @@
-"""The HTTP API with no socket, for when no server has the data folder open."""
+"""Calling the HTTP application with no socket."""
 
 import asyncio
 import threading
@@ -9,11 +9,12 @@ import httpx
 
 from loregraph import Library
 from loregraph_api.access.callers import SECRET
+from loregraph_api.client.api import call_app
 from loregraph_api.http.app import create_app
 
 
 class InProcess(httpx.BaseTransport):
-    """Holds a data folder, or with none a temporary one, until it is closed."""
+    """Holds a data folder open, or with none a temporary one, until it is closed."""
 
     def __init__(self, folder: Path | None) -> None:
         self._library = Library(folder)
@@ -21,15 +22,10 @@ class InProcess(httpx.BaseTransport):
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
         request.headers.setdefault("Authorization", f"Bearer {SECRET}")
-        return asyncio.run_coroutine_threadsafe(self._answer(request), _loop()).result()
+        return asyncio.run_coroutine_threadsafe(call_app(self._app, request), _loop()).result()
 
     def close(self) -> None:
         self._library.close()
-
-    async def _answer(self, request: httpx.Request) -> httpx.Response:
-        response = await self._app.handle_async_request(request)
-        body = b"".join([part async for part in response.aiter_raw()])
-        return httpx.Response(response.status_code, headers=response.headers, content=body)
 
 
 @cache

@@ -1,7 +1,10 @@
-"""The API's answers in words, for commands and tools alike."""
+"""The API's responses in words, for commands, tools and pages.
 
-from collections.abc import Mapping
-from typing import Any
+Every command imports this, so it imports the library only where a function needs it.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 RESOLUTIONS = {
     "growth": "the old was true until a date, and the new from then on",
@@ -9,6 +12,20 @@ RESOLUTIONS = {
     "context": "each is true in a setting of its own",
     "exception": "both stand, and the rule is waived for them alone",
     "reject_new": "the old stands, and the new is rejected",
+}
+
+Json = dict[str, Any]
+
+DOUBTS = {
+    "appearance": "Appearance",
+    "dead_acts": "Not alive then",
+    "kinship": "Kinship",
+    "age": "Age or date",
+    "name": "A misspelt name",
+    "pronoun": "Pronoun or title",
+    "gone": "Destroyed by then",
+    "knows_too_soon": "Known too soon",
+    "elsewhere": "Somewhere else",
 }
 
 
@@ -20,7 +37,7 @@ def short(id: str) -> str:
     return id[:8]
 
 
-def outcome(conflict: dict[str, Any]) -> str:
+def resolution_text(conflict: dict[str, Any]) -> str:
     id, entry = short(conflict["id"]), conflict["superseded_entry"]
     if conflict["status"] != "resolved":
         return f"Conflict {id} is now {conflict['status']}."
@@ -36,3 +53,56 @@ def circumstances(claim: Mapping[str, Any]) -> str:
     """When and where a claim holds: "from 1020 until 1032 in the dream"."""
     bounds = {"from": claim["valid_from"], "until": claim["valid_until"], "in": claim["context"]}
     return " ".join(f"{word} {value}" for word, value in bounds.items() if value)
+
+
+def proposal_text(proposal: dict[str, Any]) -> str:
+    if proposal["kind"] != "entity":
+        return str(proposal["text"])
+    entity = proposal["entity"]
+    aliases = f", also {', '.join(entity['aliases'])}" if entity["aliases"] else ""
+    return f"{entity['type']}: {entity['canonical_name']}{aliases}"
+
+
+class MarkedParagraph(NamedTuple):
+    """A paragraph, and the findings and doubts that stand in its margin."""
+
+    pieces: list[tuple[str, bool]]
+    """Its text in parts, each with whether it is marked."""
+    notes: list[Json]
+
+
+def marked(text: str, notes: Sequence[Json]) -> Iterator[MarkedParagraph]:
+    """Only the paragraphs that have a note. Words that two notes share are marked once."""
+    from loregraph.lore.prose import blocks
+
+    for start, end, _ in blocks(text) if notes else ():
+        own = sorted(
+            (n for n in notes if start <= n["start_char"] < end), key=lambda n: n["start_char"]
+        )
+        pieces, place = [], start
+        for note in own:
+            first, last = max(place, note["start_char"]), max(place, min(end, note["end_char"]))
+            pieces += [(text[place:first], False), (text[first:last], True)]
+            place = last
+        if own:
+            yield MarkedParagraph([*pieces, (text[place:end], False)], own)
+
+
+def sentence_of(text: str, note: Json) -> tuple[int, int]:
+    from loregraph.lore.prose import sentences
+
+    start = note["start_char"]
+    return next(
+        (span for span in sentences(text) if span[0] <= start < span[1]), (start, note["end_char"])
+    )
+
+
+def contradicted_by(note: Json) -> Iterator[str]:
+    for claim in note["contradicts"]:
+        citation = f" ({claim['citation']})" if claim["citation"] else ""
+        yield f"canon: {claim['text']}{citation}"
+    if passage := note.get("passage"):
+        place = passage.get("place") or ", ".join(
+            filter(None, [passage["title"], f"line {passage['line']}"])
+        )
+        yield f"{place}: “{passage['sentence']}”"

@@ -9,7 +9,7 @@ from fastapi.responses import RedirectResponse
 from starlette.routing import Route
 
 from loregraph import Library
-from loregraph_api.access.protection import protect
+from loregraph_api.access.middleware import protect
 from loregraph_api.http import (
     backups,
     claims,

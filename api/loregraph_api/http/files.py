@@ -9,7 +9,7 @@ from loregraph.exchange.exporting import ExportOptions
 from loregraph.exchange.exporting.bible import WORD
 from loregraph.exchange.importing import ImportOptions, ImportReport
 from loregraph_api.http.wiring import OpenWorld, WorldForAnyReader, world_router
-from loregraph_api.operation.bodies import RawBody
+from loregraph_api.operation.limits import RawBody
 
 router = world_router("Files")
 

@@ -14,7 +14,7 @@ from loregraph.lore.predicate import (
 )
 from loregraph_api.http.negotiation import acceptable
 from loregraph_api.http.wiring import DryRun, OpenWorld, Paged, Staging, listed, world_router
-from loregraph_api.operation.bodies import RawBody
+from loregraph_api.operation.limits import RawBody
 
 router = world_router("Ontology")
 

@@ -18,7 +18,7 @@ from loregraph.lore.analysis import (
 from loregraph.lore.claim import Truth, WrittenClaim
 from loregraph.lore.model import Value, When
 from loregraph.lore.proposal import Ids
-from loregraph_api.access.needs import Need, require
+from loregraph_api.access.permissions import Permission, require
 from loregraph_api.http.wiring import IfMatch, OpenWorld, tagged, world_router
 
 router = world_router("Prose")
@@ -61,7 +61,7 @@ class Draft(Reading):
 def check(world: OpenWorld, request: Request, draft: Draft) -> Checked:
     """Find where a text contradicts canon or itself. Nothing is stored."""
     if draft.strategy == "llm":
-        require(request, Need.WRITE, "Using the server's language model")
+        require(request, Permission.WRITE, "Using the server's language model")
     if draft.chapters is not None:
         return world.prose.check_chapters(draft.chapters, draft.at, draft.strategy)
     if draft.document_ids is not None:

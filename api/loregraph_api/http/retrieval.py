@@ -32,7 +32,7 @@ def retrieve(world: OpenWorld, question: Question) -> Retrieved:
     return world.retrieval.retrieve(question)
 
 
-class Reading(BaseModel):
+class ReaderParameters(BaseModel):
     """Who reads, and at which story date and in which context. With no date, all times are read."""
 
     model_config = ConfigDict(extra="ignore", frozen=True)
@@ -44,7 +44,7 @@ class Reading(BaseModel):
     up_to: Id | None = None
 
 
-class Deriving(Reading):
+class Deriving(ReaderParameters):
     predicate: PredicateName | None = None
     """Only this one, by any words that mean it, such as `cousin_of` or `aunt`."""
     skip: Skip = 0
@@ -66,7 +66,10 @@ def list_derived(
 
 @router.get("/entities/{entity_id}/relation/{other_id}")
 def get_relation(
-    world: WorldForAnyReader, entity_id: str, other_id: str, asked: Annotated[Reading, Query()]
+    world: WorldForAnyReader,
+    entity_id: str,
+    other_id: str,
+    asked: Annotated[ReaderParameters, Query()],
 ) -> Relationship:
     """What one entity is to another as kin, or else the shortest chain of ties between them."""
     return world.relations.between(entity_id, other_id, **vars(asked))

@@ -4,7 +4,7 @@ from fastapi import Response
 
 from loregraph.canon.custom_shapes import ShapesChange
 from loregraph_api.http.wiring import DryRun, IfMatch, OpenWorld, Staging, set_etag, world_router
-from loregraph_api.operation.bodies import RawBody
+from loregraph_api.operation.limits import RawBody
 
 router = world_router("Ontology", "/shapes")
 

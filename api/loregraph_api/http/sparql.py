@@ -13,7 +13,7 @@ from loregraph.errors import BadQuery
 from loregraph.sparql import MEDIA_TYPES, READ_ONLY, NotAcceptable, SerialisedResult, Sparql
 from loregraph_api.http.negotiation import acceptable
 from loregraph_api.http.wiring import OpenWorld, world_router
-from loregraph_api.operation.bodies import RawBody
+from loregraph_api.operation.limits import RawBody
 
 router = world_router("SPARQL")
 

@@ -7,7 +7,7 @@ from loregraph.canon.calendars import CalendarChange
 from loregraph.canon.worlds import WorldPreview
 from loregraph.lore.conflict import Audit
 from loregraph.lore.world import Activity, WorldInfo
-from loregraph_api.access.needs import Need, require
+from loregraph_api.access.permissions import Permission, require
 from loregraph_api.access.players import PlayersWorld, is_player, world_as_seen
 from loregraph_api.http.wiring import (
     DryRun,
@@ -105,7 +105,7 @@ def set_calendar(
 def audit(world: OpenWorld, request: Request, open_conflicts: bool = False) -> Audit:
     """Check the whole of canon against the rules."""
     if open_conflicts:
-        require(request, Need.WRITE, "Opening conflicts")
+        require(request, Permission.WRITE, "Opening conflicts")
     return world.audit(open_conflicts=open_conflicts)
 
 

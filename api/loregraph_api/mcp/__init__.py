@@ -1,6 +1,6 @@
 """The Model Context Protocol: tools for assistants, on stdio and at `/mcp`.
 
-The tools speak the HTTP API, so whatever guards a route guards them too. The SDK is slow to
+The tools speak the HTTP API, so a route's permissions apply to them. The SDK is slow to
 import, so this module leaves it until the first request.
 """
 
@@ -20,11 +20,11 @@ class McpEndpoint:
     allow_resolve: bool
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        door = await to_thread.run_sync(lambda: self._door)
-        await door(scope, receive, send)
+        app = await to_thread.run_sync(lambda: self._app)
+        await app(scope, receive, send)
 
     @cached_property
-    def _door(self) -> ASGIApp:
-        from loregraph_api.mcp.over_http import OverHttp
+    def _app(self) -> ASGIApp:
+        from loregraph_api.mcp.server import OverHttp
 
         return OverHttp(self.origins, self.allow_resolve)

@@ -2,14 +2,12 @@
 
 from fastapi import FastAPI
 from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from starlette.middleware import Middleware
 
-from loregraph_api.operation.bodies import BoundedBodies
-from loregraph_api.operation.metrics import MEDIA_TYPE, Metrics
-from loregraph_api.operation.observer import Observer
+from loregraph_api.operation.limits import BoundedBodies, BoundedQueues
+from loregraph_api.operation.monitoring import Metrics, MonitoringMiddleware, RouteTemplates
 from loregraph_api.operation.paths import SlashesInNames
-from loregraph_api.operation.queues import BoundedQueues
-from loregraph_api.operation.templates import Templates
 
 
 def operate(app: FastAPI) -> None:
@@ -19,9 +17,11 @@ def operate(app: FastAPI) -> None:
     @app.get("/metrics", tags=["Server"], response_class=PlainTextResponse)
     async def metrics() -> PlainTextResponse:
         """Requests, latency, refusals and memory, for Prometheus."""
-        return PlainTextResponse(counts.exposition(), media_type=MEDIA_TYPE)
+        return PlainTextResponse(
+            generate_latest(counts.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4
+        )
 
-    # Innermost, so that a stranger's body is never read, and a browser may read a refusal.
+    # Innermost, so that an unauthenticated body is never read, and a browser may read a refusal.
     app.user_middleware += [Middleware(BoundedBodies), Middleware(BoundedQueues)]
-    app.add_middleware(Observer, metrics=counts, templates=Templates(app))
+    app.add_middleware(MonitoringMiddleware, metrics=counts, templates=RouteTemplates(app))
     app.add_middleware(SlashesInNames)

@@ -7,11 +7,10 @@ from fastapi import FastAPI, HTTPException, Response
 from fastapi.responses import RedirectResponse
 
 from loregraph_api.web import pages
-from loregraph_api.web.forms import Forms
-from loregraph_api.web.notices import Notices
+from loregraph_api.web.context import page_router
+from loregraph_api.web.forms import Flashes, Forms
 from loregraph_api.web.pages import entities, worlds
 from loregraph_api.web.rendering import STATIC, static_file
-from loregraph_api.web.routing import page_router
 
 _NO_PAGE = "There is no page at this address. Check the link."
 _rest = page_router("/ui")
@@ -19,7 +18,7 @@ _rest = page_router("/ui")
 
 def add_pages(app: FastAPI) -> None:
     """Serve the pages at /ui/."""
-    app.state.notices = Notices()
+    app.state.notices = Flashes()
     app.state.forms = Forms()
     found = [import_module(f"{pages.__name__}.{m.name}") for m in iter_modules(pages.__path__)]
     # /entities/new must be tried before /entities/{entity_id}.

@@ -1,8 +1,9 @@
-"""What keeps a form's work safe: it acts once, and does not overwrite what it has not seen."""
+"""Form state between requests: double submission, stale edits, held uploads and flash messages."""
 
 import asyncio
 import secrets
-from collections.abc import Mapping
+import threading
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from hashlib import blake2b
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from urllib.parse import parse_qsl, urlencode
 
 from starlette.datastructures import FormData, UploadFile
 
+from loregraph.exchange.importing import ImportReport
 from loregraph.recency import MostRecent
 
 SIGN_IN_FIELDS = frozenset({"token", "resend"})
@@ -18,6 +20,8 @@ OWN_FIELDS = frozenset({"once", "etag", "shown", "confirmed", "cancel", "upload"
 """What the pages add to a form. Nobody typed these."""
 
 _REMEMBERED, _UPLOADS = 2000, 3
+
+_KEPT = 50
 
 
 @dataclass
@@ -33,7 +37,7 @@ class Submission:
     """The path that undoes it."""
 
 
-class Upload(NamedTuple):
+class HeldUpload(NamedTuple):
     data: bytes
     filename: str
 
@@ -43,7 +47,7 @@ class Forms:
 
     def __init__(self) -> None:
         self._submissions = MostRecent[tuple[str | None, str], Submission](_REMEMBERED)
-        self.uploads = MostRecent[str, Upload](_UPLOADS)
+        self.uploads = MostRecent[str, HeldUpload](_UPLOADS)
 
     def submission(self, sender: str | None, key: str) -> Submission:
         if (sender, key) not in self._submissions:
@@ -81,7 +85,7 @@ def _read(value: str | UploadFile) -> object:
     return value.filename, content.digest()
 
 
-class Clash(NamedTuple):
+class FieldClash(NamedTuple):
     """A field that was changed both in this form and elsewhere."""
 
     name: str
@@ -89,10 +93,10 @@ class Clash(NamedTuple):
     typed: str
 
 
-class Merged(NamedTuple):
+class MergedForm(NamedTuple):
     theirs: dict[str, object]
     """The fields that were changed only elsewhere, with their saved values."""
-    clashes: list[Clash]
+    clashes: list[FieldClash]
 
 
 def fingerprints(filled: Mapping[str, object]) -> str:
@@ -101,9 +105,9 @@ def fingerprints(filled: Mapping[str, object]) -> str:
     return urlencode({name: digest(text) for name, text in texts.items() if text})
 
 
-def merge(shown: str | None, typed: Mapping[str, str], saved: Mapping[str, object]) -> Merged:
+def merge(shown: str | None, typed: Mapping[str, str], saved: Mapping[str, object]) -> MergedForm:
     """Compare a stale form with its record, given the `fingerprints` of what it first held."""
-    first, merged = dict(parse_qsl(shown or "")), Merged({}, [])
+    first, merged = dict(parse_qsl(shown or "")), MergedForm({}, [])
     for name in dict.fromkeys([*typed, *saved]):
         now = saved.get(name)
         if name not in typed or not _fits_a_control(now) or not (name in saved or name in first):
@@ -115,7 +119,7 @@ def merge(shown: str | None, typed: Mapping[str, str], saved: Mapping[str, objec
         if mine == base:
             merged.theirs[name] = now
         else:
-            merged.clashes.append(Clash(name, now, typed[name]))
+            merged.clashes.append(FieldClash(name, now, typed[name]))
     return merged
 
 
@@ -127,3 +131,38 @@ def as_posted(value: object) -> str:
     if value is None or isinstance(value, bool):
         return "on" if value else ""
     return str(value).replace("\r\n", "\n").strip()
+
+
+class NextStep(NamedTuple):
+    """A button for a next step."""
+
+    label: str
+    path: str
+
+
+class Flash(NamedTuple):
+    """A message about a change, shown on the page that the change redirects to."""
+
+    text: str
+    details: Sequence[str] = ()
+    undo: str | None = None
+    """The path to post to, to take the change back."""
+    report: ImportReport | None = None
+    offers: Sequence[NextStep] = ()
+
+
+class Flashes:
+    """A URL carries only a token, so that no link can put words on a page."""
+
+    def __init__(self) -> None:
+        self._kept = MostRecent[tuple[str, str], Flash](_KEPT)
+        self._lock = threading.Lock()
+
+    def keep(self, path: str, notice: Flash) -> str:
+        token = secrets.token_urlsafe(9)
+        with self._lock:
+            self._kept[path, token] = notice
+        return token
+
+    def find(self, path: str, token: str) -> Flash | None:
+        return self._kept.get((path, token))

@@ -13,8 +13,8 @@ from fastapi.responses import HTMLResponse
 from markupsafe import Markup
 
 from loregraph_api.web import revisions, words
-from loregraph_api.web.differences import difference
 from loregraph_api.web.forms import new_key
+from loregraph_api.web.revisions import difference
 
 if TYPE_CHECKING:
     from jinja2 import Environment

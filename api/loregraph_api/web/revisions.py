@@ -1,8 +1,10 @@
-"""A record's revisions in the pages' words, and putting back what one of them replaced."""
+"""A record's revisions as the pages show them: changed fields, text diffs and reverting."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from difflib import SequenceMatcher
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from loregraph import NotFound, World
 from loregraph.lore.action import Step
@@ -15,11 +17,6 @@ STEPS = 20
 
 _SHORT = 80
 _STATES = {"active": "In force", **words.STATES}
-_CHOICES = {
-    "state": _STATES,
-    "truth_status": {status: label for status, (label, _) in words.TRUTHS.items()},
-    "mode": {"STRICT": "Record", "MYTHIC": "Tale"},
-}
 _ENTITIES = ("subject_entity_id", "object_entity_id", "claimed_by_entity_id", "entity_id")
 _CLAIMS = ("superseded_by", "replaced_by", "claim_id")
 _LABELS = {
@@ -48,8 +45,24 @@ _UNTOLD = frozenset(
     | {"sequence", "version_id"}
 )
 
+_CONTEXT = 120
+_MOST_COMPARED = 1_000_000
+"""The product of two lengths past which matching, which is quadratic, is not tried."""
+_UNITS = (
+    re.compile(r"[^\n]*\n+|[^\n]+"),
+    re.compile(r"[^.!?。]*[.!?。]+|[^.!?。]+"),
+    re.compile(r"\w{1,40}|\s+|."),
+)
 
-class Edit(NamedTuple):
+
+_CHOICES = {
+    "state": _STATES,
+    "truth_status": {status: label for status, (label, _) in words.TRUTHS.items()},
+    "mode": {"STRICT": "Record", "MYTHIC": "Tale"},
+}
+
+
+class FieldEdit(NamedTuple):
     """One field's change. An empty side is a field that held nothing."""
 
     label: str
@@ -68,11 +81,13 @@ def label(name: str) -> str:
     return _LABELS.get(name) or words.field_label(name)
 
 
-def edits(world: World, changes: Mapping[str, FieldChange]) -> list[Edit]:
+def edits(world: World, changes: Mapping[str, FieldChange]) -> list[FieldEdit]:
     return [
-        Edit(label(name), _value(world, name, change.before), _value(world, name, change.after))
+        FieldEdit(
+            label(name), _value(world, name, change.before), _value(world, name, change.after)
+        )
         if name != "snippet_id" or not (change.before and change.after)
-        else Edit(label(name), "one passage", "another")
+        else FieldEdit(label(name), "one passage", "another")
         for name, change in changes.items()
         if name not in _UNTOLD and (name in _ENTITIES + _CLAIMS or _is_told(name, change))
     ]
@@ -138,3 +153,70 @@ def also_lost(step: Step, earlier: Mapping[str, Any], now: Mapping[str, Any]) ->
     if now["secret"] and earlier.get("secret") is False:
         lines.append("It stops being secret, so players will see it.")
     return lines
+
+
+class Piece(NamedTuple):
+    kind: Literal["same", "removed", "added", "skipped"]
+    text: str
+
+
+def difference(before: str, after: str) -> list[Piece]:
+    """Every change in full, with a little of the unchanged text around each."""
+    runs: list[tuple[bool, list[str], list[str]]] = []
+    for old, new in _aligned(before, after, _UNITS):
+        # A lone space between two changed words reads better as part of the change.
+        is_same = old == new and (old != " " or not runs or runs[-1][0])
+        if not runs or runs[-1][0] != is_same:
+            runs.append((is_same, [], []))
+        runs[-1][1].append(old)
+        runs[-1][2].append(new)
+    pieces: list[Piece] = []
+    for place, (is_same, olds, news) in enumerate(runs):
+        old, new = "".join(olds), "".join(news)
+        if is_same:
+            pieces += _shortened(old, place > 0, place < len(runs) - 1)
+        else:
+            pieces += [Piece("removed", old), Piece("added", new)]
+    return [piece for piece in pieces if piece.text]
+
+
+def _aligned(old: str, new: str, units: Sequence[re.Pattern[str]]) -> Iterator[tuple[str, str]]:
+    """Pairs of parts, matched by paragraph, then by sentence, then by word."""
+    if not (old and new and units) or old == new:
+        if old or new:
+            yield old, new
+        return
+    a, b = units[0].findall(old), units[0].findall(new)
+    head = _shared(a, b)
+    tail = _shared(a[head:][::-1], b[head:][::-1])
+    start, end = "".join(a[:head]), "".join(a[len(a) - tail :])
+    a, b = a[head : len(a) - tail], b[head : len(b) - tail]
+    yield from _aligned(start, start, ())
+    # Paragraphs seldom repeat, so any number of them match quickly.
+    if len(a) * len(b) <= _MOST_COMPARED or len(units) == len(_UNITS):
+        for _, i, j, k, m in SequenceMatcher(None, a, b).get_opcodes():
+            yield from _aligned("".join(a[i:j]), "".join(b[k:m]), units[1:])
+    elif len(a) == len(b):
+        # As when a name has been changed throughout a novel.
+        for pair in zip(a, b, strict=True):
+            yield from _aligned(*pair, units[1:])
+    else:
+        yield "".join(a), "".join(b)
+    yield from _aligned(end, end, ())
+
+
+def _shared(a: list[str], b: list[str]) -> int:
+    """How many units both begin with."""
+    shorter = min(len(a), len(b))
+    return next((at for at in range(shorter) if a[at] != b[at]), shorter)
+
+
+def _shortened(text: str, follows_a_change: bool, precedes_a_change: bool) -> list[Piece]:
+    if len(text) <= 3 * _CONTEXT:
+        return [Piece("same", text)]
+    start, end = text[:_CONTEXT], text[-_CONTEXT:]
+    return [
+        Piece("same", start.rpartition(" ")[0] or start if follows_a_change else ""),
+        Piece("skipped", " … "),
+        Piece("same", end.partition(" ")[2] or end if precedes_a_change else ""),
+    ]

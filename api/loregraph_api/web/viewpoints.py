@@ -12,7 +12,7 @@ from loregraph.retrieval.cards import PlayersWorld
 from loregraph.retrieval.question import Audience
 from loregraph.retrieval.visibility import Reader, card
 from loregraph_api.web import names
-from loregraph_api.web.visit import WorldVisit
+from loregraph_api.web.context import WorldPageContext
 
 _AUDIENCES: dict[str, Audience] = {name: name for name in get_args(Audience)}
 
@@ -36,23 +36,21 @@ class Viewpoint(NamedTuple):
         return quote(f"/ui/worlds/{self.world.id}{path}") + (f"?{query}" if query else "")
 
 
-def viewpoint_of(visit: WorldVisit) -> Viewpoint | None:
-    if visit.audience:
+def viewpoint_of(ctx: WorldPageContext) -> Viewpoint | None:
+    if ctx.audience:
         # Looking a name up would confirm a secret one, and a character may know secrets.
-        return read_as(visit, visit.audience, None)
-    audience = visit.typed("audience") or "author"
-    character_id = visit.typed("as_entity_id") or names.require(
-        visit.world, visit.typed("character")
-    )
-    if audience == "author" and not character_id and not visit.typed("up_to"):
+        return read_as(ctx, ctx.audience, None)
+    audience = ctx.typed("audience") or "author"
+    character_id = ctx.typed("as_entity_id") or names.require(ctx.world, ctx.typed("character"))
+    if audience == "author" and not character_id and not ctx.typed("up_to"):
         return None
-    return read_as(visit, audience, character_id)
+    return read_as(ctx, audience, character_id)
 
 
-def read_as(visit: WorldVisit, audience: str, character_id: str | None) -> Viewpoint:
+def read_as(ctx: WorldPageContext, audience: str, character_id: str | None) -> Viewpoint:
     if audience not in _AUDIENCES:
         raise Invalid("There is no such reader. Choose a player, a narrator or a character.")
-    world, at, is_chosen = visit.world, visit.typed("at"), not visit.audience
+    world, at, is_chosen = ctx.world, ctx.typed("at"), not ctx.audience
     character = world.entities.get(character_id) if character_id else None
     # A character's view holds for any audience, and only the author's finds a secret character.
     chosen = {"as_entity_id": character.id} if character else {"audience": audience}
@@ -60,7 +58,7 @@ def read_as(visit: WorldVisit, audience: str, character_id: str | None) -> Viewp
         "author" if character else _AUDIENCES[audience],
         character.id if character else None,
         at,
-        up_to=visit.typed("up_to"),
+        up_to=ctx.typed("up_to"),
     )
     name = "a player" if reader.truth_blind else "a reader" if reader.is_author else "a narrator"
     story = {"at": at, "up_to": reader.up_to and reader.up_to.id}

@@ -1,7 +1,7 @@
-"""The backup file: gzipped JSON Lines.
+"""Making and reading a backup file, and converting it between format versions.
 
-A header, then for each world its id and every revision of its records, then the SHA-256 of all
-that. A record's revisions stand together, oldest first.
+The file is gzipped JSON Lines: a header, then for each world its id and every revision of its
+records, then the SHA-256 of all that. A record's revisions are adjacent, oldest first.
 """
 
 import gzip
@@ -9,19 +9,32 @@ import hashlib
 import json
 import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from loregraph.errors import Invalid, Unavailable
+from loregraph.ledger.change import Moment
+from loregraph.ledger.graphs import CATALOGUE, Graphs
 from loregraph.store.folder import whole_file
+from loregraph.store.interface import Store
+from loregraph.store.terms import id_of, thing, values
 
 _START = b'{"loregraph_backup":'
 _WORLD = re.compile(rb'\{"world":"([0-9a-f-]{36})"\}\n')
 _LONGEST_LINE = 512 * 2**20
 _GZIP = 16 + zlib.MAX_WBITS
+
+Rewrite = Callable[[str, dict[str, Any]], None]
+"""Given a revision's kind, edits its fields in place. It raises `Refused` rather than lose any."""
+
+TOKENS = "tokens.json"
+_RECORDS_AT_ONCE = 1000
 
 
 class Contents(NamedTuple):
@@ -48,7 +61,7 @@ def written(contents: Contents) -> Iterator[bytes]:
         digest.update(line)
         if piece := packer.compress(line):
             yield piece
-    yield packer.compress(_seal(digest.hexdigest())) + packer.flush()
+    yield packer.compress(_checksum_line(digest.hexdigest())) + packer.flush()
 
 
 def save(path: Path, pieces: Iterable[bytes]) -> None:
@@ -89,7 +102,7 @@ def _texts(contents: Contents) -> Iterator[str]:
         yield from revisions
 
 
-def _seal(digest: str) -> bytes:
+def _checksum_line(digest: str) -> bytes:
     return f'{{"sha256":"{digest}"}}\n'.encode()
 
 
@@ -113,7 +126,7 @@ def _lines(file: IO[bytes]) -> Iterator[bytes]:
             line = source.readline(_LONGEST_LINE)
         if not line.endswith(b"\n"):
             raise EOFError
-        if line != _seal(digest.hexdigest()) or source.read(1):
+        if line != _checksum_line(digest.hexdigest()) or source.read(1):
             raise Damaged("it does not match its checksum")
     except EOFError:
         raise Damaged("it has been cut short") from None
@@ -129,3 +142,103 @@ def _revisions(lines: Iterator[bytes]) -> Iterator[tuple[str, str]]:
         else:
             # Bytes that are not UTF-8 are damage, which the checksum will show.
             yield id, line[:-1].decode(errors="replace")
+
+
+def _unchanged(kind: str, fields: dict[str, Any]) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Migration:
+    """The step between two formats. It rewrites records, and all else is derived from them again.
+
+    So when only the projection changes, `FORMAT_VERSION` rises and its step is `Migration()`.
+    """
+
+    up: Rewrite = _unchanged
+    down: Rewrite = _unchanged
+
+
+MIGRATIONS: dict[int, Migration] = {}
+"""Each by the version that it leads up to."""
+
+
+def converted(contents: Contents, version: int) -> Contents:
+    if rewrites := migration_steps(contents.version, version):
+        worlds = ((id, _rewritten(revisions, rewrites)) for id, revisions in contents.worlds)
+        return Contents(version, contents.tokens, worlds)
+    return contents
+
+
+def migration_steps(start: int, end: int) -> list[Rewrite]:
+    try:
+        ups = [MIGRATIONS[version].up for version in range(start + 1, end + 1)]
+        return ups or [MIGRATIONS[version].down for version in range(start, end, -1)]
+    except KeyError:
+        newest = max(MIGRATIONS, default=1)
+        known = f"formats 1 to {newest}" if newest > 1 else "format 1"
+        remedy = "Upgrade loregraph." if max(start, end) > newest else "Choose one that it knows."
+        raise Invalid(
+            f"There is no way from format {start} to format {end}: this loregraph knows only "
+            f"{known}. {remedy}"
+        ) from None
+
+
+def _rewritten(revisions: Iterable[str], rewrites: list[Rewrite]) -> Iterator[str]:
+    for text in revisions:
+        ((kind, fields),) = json.loads(text).items()
+        for rewrite in rewrites:
+            rewrite(kind, fields)
+        yield json.dumps({kind: fields}, ensure_ascii=False, separators=(",", ":"))
+
+
+class BackupInterrupted(Unavailable):
+    def __init__(self) -> None:
+        super().__init__("A world was deleted or restored during the backup. Make it again.")
+
+
+def contents_of(store: Store, folder: Path, version: int) -> Contents:
+    """Every world as it was at one moment, as text, so a store of any format can be read.
+
+    No lock is held. A write only adds revisions, each later than the world's clock, so those no
+    later than one reading of the clock are a consistent snapshot.
+    """
+    try:
+        tokens = (folder / TOKENS).read_text(encoding="utf-8", errors="replace")
+    except FileNotFoundError:
+        tokens = None
+    rows = store.select(f"SELECT ?world {{ GRAPH {CATALOGUE} {{ ?world lg:clock ?t }} }}")
+    return Contents(version, tokens, _worlds(store, sorted({id_of(iri) for (iri,) in rows})))
+
+
+def _worlds(store: Store, ids: list[str]) -> Iterator[tuple[str, Iterator[str]]]:
+    for id in ids:
+        query = f"SELECT ?t {{ GRAPH {CATALOGUE} {{ {thing(id)} lg:clock ?t }} }}"
+        # A world that has been deleted since it was listed has no clock.
+        for (clock,) in store.select(query)[:1]:
+            yield id, _stored_revisions(store, id, Moment(int(clock)).time)
+
+
+def _stored_revisions(store: Store, world_id: str, moment: datetime) -> Iterator[str]:
+    history = Graphs.of(world_id).history
+    listed = store.select(f"SELECT ?r {{ GRAPH {history} {{ ?r lg:record ?json }} }}")
+    ids = sorted({world_id, *(id_of(iri) for (iri,) in listed)})
+    del listed
+    for start in range(0, len(ids), _RECORDS_AT_ONCE):
+        some = ids[start : start + _RECORDS_AT_ONCE]
+        query = f"""SELECT ?r ?json {{
+            VALUES ?r {{ {values(map(thing, some))} }} GRAPH {history} {{ ?r ?p ?json }}
+            FILTER (?p IN (lg:record, lg:earlierRecord)) }}"""
+        found: defaultdict[str, set[tuple[datetime, str]]] = defaultdict(set)
+        for iri, text in store.select(query):
+            found[id_of(iri)].add((_time_of(text), text))
+        for id in some:
+            revisions = [text for time, text in sorted(found[id]) if time <= moment]
+            if not found[id] or (id == world_id and not revisions):
+                raise BackupInterrupted
+            yield from revisions
+
+
+def _time_of(revision: str) -> datetime:
+    (fields,) = json.loads(revision).values()
+    return datetime.fromisoformat(fields["updated_at"])

@@ -12,9 +12,15 @@ from os import PathLike
 from pathlib import Path
 
 from loregraph.backups import restoring
-from loregraph.backups.file import read, save, verify, written
-from loregraph.backups.formats import converted, route
-from loregraph.backups.taking import contents_of
+from loregraph.backups.file import (
+    contents_of,
+    converted,
+    migration_steps,
+    read,
+    save,
+    verify,
+    written,
+)
 from loregraph.errors import Invalid, NotFound
 from loregraph.lore.model import Value
 from loregraph.settings import Settings
@@ -45,7 +51,7 @@ def migrate(
         raise NotFound(f"{folder} is not a data folder. Check its path.")
     before = data_folder.format_of(folder)
     after = data_folder.FORMAT_VERSION if to is None else to
-    if not route(before, after):
+    if not migration_steps(before, after):
         return Migrated(before=before, after=after)
     backup = folder / "backups" / f"format-{before}-{datetime.now(UTC):%Y%m%dT%H%M%S%fZ}.backup"
     with closing(EmbeddedStore(folder, settings.query_limits)) as store:

@@ -8,9 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import IO
 
-from loregraph.backups.file import Contents, Damaged, read, save, verify
-from loregraph.backups.formats import converted
-from loregraph.backups.taking import TOKENS
+from loregraph.backups.file import TOKENS, Contents, Damaged, converted, read, save, verify
 from loregraph.canon.rule_changes import rulebook_of
 from loregraph.errors import Invalid, NotFound, Refused
 from loregraph.ledger import copying
@@ -52,7 +50,7 @@ def checked(store: Store, file: IO[bytes]) -> list[WorldInfo]:
     for id, revisions in _contents(file).worlds:
         rules = {id, CALENDAR_ID, ONTOLOGY_ID, SHAPES_ID}
         records = _histories(record for record in _records(id, revisions) if record.id in rules)
-        worlds.append(_laid_out(store, id, records)[1].info)
+        worlds.append(_as_change(store, id, records)[1].info)
     if len({info.id for info in worlds}) < len(worlds):
         raise Damaged("it holds one world twice")
     return sorted(worlds, key=lambda info: info.sequence)
@@ -69,7 +67,7 @@ def chosen(worlds: Sequence[WorldInfo], names_or_ids: Collection[str]) -> list[W
     return [w for w in worlds if not names_or_ids or any(_goes_by(w, n) for n in names_or_ids)]
 
 
-def in_the_way(
+def overwritten(
     here: Sequence[WorldInfo], coming: Sequence[WorldInfo], replace: bool
 ) -> list[WorldInfo]:
     ids, names = {info.id for info in coming}, {text_key(info.name) for info in coming}
@@ -92,7 +90,7 @@ def histories_in(file: IO[bytes], ids: Collection[str]) -> Iterator[tuple[str, H
 def put(store: Store, id: str, records: Histories) -> None:
     """Store a world in one write, in place of any that has its id."""
     store.hold(Graphs.of(id).world)
-    copying.replace_all(*_laid_out(store, id, records), records)
+    copying.replace_all(*_as_change(store, id, records), records)
 
 
 def put_tokens(file: IO[bytes], folder: Path) -> bool:
@@ -125,7 +123,7 @@ def _histories(records: Iterable[Record]) -> Histories:
     return dict(found)
 
 
-def _laid_out(store: Store, id: str, records: Histories) -> tuple[Ledger, Change]:
+def _as_change(store: Store, id: str, records: Histories) -> tuple[Ledger, Change]:
     info = records[id][-1] if id in records else None
     if not isinstance(info, WorldInfo):
         raise Damaged("a world lacks its name and settings")

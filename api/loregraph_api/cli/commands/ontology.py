@@ -1,23 +1,27 @@
 """`loregraph ontology`"""
 
+import json
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 import click
 
-from loregraph_api.cli.files import save
-from loregraph_api.cli.options import common_options
-from loregraph_api.cli.outcome import complain
-from loregraph_api.cli.output import note, say, write_json
+from loregraph_api.cli.options import common_options, dry_run_option
+from loregraph_api.cli.outcome import print_error
+from loregraph_api.cli.output import note, save, say, write_json
 from loregraph_api.cli.reports import show_remarks, show_violations
-from loregraph_api.cli.working_copy import WorkingCopy
 from loregraph_api.client.api import Api, Refusal
 from loregraph_api.client.target import Target
 from loregraph_api.client.words import counted
 from loregraph_api.failure import Failure
+
+# A world still at its first version has no change to lose.
+_UNCHANGED_WORLD = '"1"'
 
 _POLL_SECONDS = 0.2
 
@@ -26,15 +30,45 @@ _file = click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 _stage = click.option(
     "--stage", is_flag=True, help="Accept rules that canon breaks, and open conflicts."
 )
-_dry_run = click.option("--dry-run", is_flag=True, help="Say what would change, and store nothing.")
+
+
+@dataclass(frozen=True)
+class WorkingCopy:
+    """An ontology file, and the version of the world's ontology that it last matched.
+
+    That is kept in a hidden file beside it, because Protégé drops comments when it saves.
+    """
+
+    path: Path
+
+    def etag(self, world: str) -> str:
+        return self._marks().get(world, {}).get("etag", _UNCHANGED_WORLD)
+
+    def is_in_step(self, world: str, content: bytes) -> bool:
+        """Whether this is what was last pulled or pushed."""
+        return self._marks().get(world, {}).get("sha256") == sha256(content).hexdigest()
+
+    def mark(self, world: str, content: bytes, etag: str) -> None:
+        marks = self._marks() | {world: {"etag": etag, "sha256": sha256(content).hexdigest()}}
+        save(self._marks_file, json.dumps(marks).encode())
+
+    @property
+    def _marks_file(self) -> Path:
+        return self.path.with_name(f".{self.path.name}.loregraph")
+
+    def _marks(self) -> dict[str, dict[str, str]]:
+        try:
+            return {k: dict(v) for k, v in json.loads(self._marks_file.read_bytes()).items()}
+        except (OSError, ValueError, TypeError, AttributeError):
+            return {}
 
 
 @click.group("ontology")
-def command() -> None:
+def ontology_command() -> None:
     """Edit a world's rules as a file, in Protégé or any editor."""
 
 
-@command.command()
+@ontology_command.command()
 @_world
 @_file
 @click.option("--force", is_flag=True, help="Replace the file even if it has been edited.")
@@ -52,11 +86,11 @@ def pull(name: str, file: Path, force: bool, target: Target, as_json: bool) -> N
         _pull(world, file, as_json)
 
 
-@command.command()
+@ontology_command.command()
 @_world
 @_file
 @_stage
-@_dry_run
+@dry_run_option
 @click.option("--force", is_flag=True, help="Overwrite changes made since the file was pulled.")
 @common_options
 def push(name: str, file: Path, target: Target, as_json: bool, **manner: bool) -> None:
@@ -66,7 +100,7 @@ def push(name: str, file: Path, target: Target, as_json: bool, **manner: bool) -
         _push(world, WorkingCopy(file), content, as_json, **manner)
 
 
-@command.command()
+@ontology_command.command()
 @_world
 @_file
 @_stage
@@ -90,10 +124,10 @@ def watch(name: str, file: Path, stage: bool, target: Target, as_json: bool) -> 
                 with target.world(name) as world:
                     _push(world, copy, content, as_json, stage)
             except Failure as failure:
-                complain(failure)
+                print_error(failure)
 
 
-@command.command()
+@ontology_command.command()
 @_world
 @common_options
 def versions(name: str, target: Target, as_json: bool) -> None:
@@ -109,11 +143,11 @@ def versions(name: str, target: Target, as_json: bool) -> None:
             say(f"- {line}", indent=2)
 
 
-@command.command()
+@ontology_command.command()
 @_world
 @click.argument("version", type=click.IntRange(1))
 @_stage
-@_dry_run
+@dry_run_option
 @common_options
 def restore(
     name: str, version: int, stage: bool, dry_run: bool, target: Target, as_json: bool
@@ -124,10 +158,10 @@ def restore(
         _post(world, path, f"Version {version}", stage, dry_run, as_json)
 
 
-@command.command()
+@ontology_command.command()
 @_world
 @_stage
-@_dry_run
+@dry_run_option
 @common_options
 def upgrade(name: str, stage: bool, dry_run: bool, target: Target, as_json: bool) -> None:
     """Add the starter terms that a world lacks, such as cousins and gender."""

@@ -1,7 +1,8 @@
-"""`loregraph serve`"""
+"""The commands `serve` and `mcp`."""
 
 import errno
 import os
+import signal
 import socket
 import time
 from contextlib import suppress
@@ -10,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from loregraph_api.access.origins import is_outward
-from loregraph_api.cli.options import data_option, json_option
+from loregraph_api.access.callers import is_external
+from loregraph_api.cli.options import common_options, data_option, json_option
 from loregraph_api.cli.output import write, write_json
 from loregraph_api.cli.settings import CommandWithSettings, settings_from
-from loregraph_api.client.announcement import announced, server_of
+from loregraph_api.client.target import Target, announced, server_of
 from loregraph_api.failure import Failure
 
 if TYPE_CHECKING:
@@ -77,7 +78,7 @@ _TRIES_TO_OPEN = 30
 )
 @data_option
 @json_option
-def command(
+def serve_command(
     host: str,
     port: int,
     demo: bool,
@@ -106,7 +107,7 @@ def command(
         _listen(host, port) as listener,
         _opened(data, settings_from(settings)) as library,
     ):
-        exposed = is_outward(listener.getsockname()[0])
+        exposed = is_external(listener.getsockname()[0])
         _check_tokens(data, exposed)
         if demo:
             from loregraph_api.demo import add_demo
@@ -173,3 +174,63 @@ def _url(listener: socket.socket) -> str:
     if listener.family == socket.AF_INET6:
         return f"http://[{'::1' if host == '::' else host}]:{port}"
     return f"http://{'127.0.0.1' if host == '0.0.0.0' else host}:{port}"
+
+
+@click.command("mcp")
+@click.option(
+    "--world",
+    envvar="LOREGRAPH_WORLD",
+    show_envvar=True,
+    metavar="WORLD",
+    help="The one world that the assistant can reach. By default, all of them.",
+)
+@click.option(
+    "--read-only",
+    is_flag=True,
+    envvar="LOREGRAPH_READ_ONLY",
+    show_envvar=True,
+    help="Leave out the tools that change lore.",
+)
+@click.option(
+    "--audience",
+    type=click.Choice(["author", "player"]),
+    default="author",
+    envvar="LOREGRAPH_AUDIENCE",
+    show_envvar=True,
+    help="A player only reads, sees no secret, and cannot tell truth from myth.",
+)
+@click.option(
+    "--allow-resolve",
+    is_flag=True,
+    envvar="LOREGRAPH_ALLOW_RESOLVE",
+    show_envvar=True,
+    help="Let the assistant resolve conflicts.",
+)
+@common_options
+def mcp_command(
+    world: str | None,
+    read_only: bool,
+    audience: str,
+    allow_resolve: bool,
+    target: Target,
+    as_json: bool,
+) -> None:
+    """Give an assistant your worlds, by MCP on standard input and output."""
+    role = "reader" if read_only and audience == "author" else audience
+    if allow_resolve and role != "author":
+        raise click.UsageError("--allow-resolve cannot go with --read-only or --audience player.")
+    if world is not None and not world.strip():
+        raise click.UsageError("--world is blank. Name a world, or leave it out.")
+    target.check()
+
+    import anyio
+
+    from loregraph_api.mcp.server import serve_stdio
+    from loregraph_api.mcp.tool import Access
+
+    # With no server, the folder is open for one call, which would end before a model had loaded.
+    os.environ["LOREGRAPH_EMBEDDINGS"] = "off"
+    # Unwinding would wait for a line of input. Nothing is held between calls, and a write is whole.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.SIG_DFL)
+    anyio.run(serve_stdio, target, Access.of(role, allow_resolve, world))

@@ -11,22 +11,21 @@ from loregraph_api.access.callers import Role
 from loregraph_api.cli.options import data_option, json_option
 from loregraph_api.cli.output import note, say, table, write, write_json
 from loregraph_api.client.api import same_name
-from loregraph_api.client.data_folder import is_data_folder, require_data_folder
-from loregraph_api.client.target import Target
+from loregraph_api.client.target import Target, is_data_folder, require_data_folder
 from loregraph_api.failure import Failure
 
 if TYPE_CHECKING:
-    from loregraph_api.access.tokens import Named, Token, Tokens
+    from loregraph_api.access.tokens import AccessToken, Named, Tokens
 
 _LONGEST_NAME = 60
 
 
 @click.group("token")
-def command() -> None:
+def token_command() -> None:
     """Say who may use your server. Changes take effect at once."""
 
 
-@command.command()
+@token_command.command()
 @click.argument("name")
 @click.option(
     "--role",
@@ -65,7 +64,7 @@ def create(
         note(f"From now on, every request to the server of {data} needs a token, yours too.")
 
 
-@command.command("list")
+@token_command.command("list")
 @data_option
 @json_option
 def list_tokens(data: Path, as_json: bool) -> None:
@@ -79,7 +78,7 @@ def list_tokens(data: Path, as_json: bool) -> None:
         say("There are no tokens, so a server answers anyone on this machine, and nobody else.")
 
 
-@command.command()
+@token_command.command()
 @click.argument("which", metavar="NAME")
 @data_option
 @json_option
@@ -117,7 +116,7 @@ def _look_up(data: Path, world: str, character: str | None) -> tuple[Named, Name
         return named, Named(id=entity["id"], name=entity["canonical_name"])
 
 
-def _pick(which: str, tokens: dict[str, Token]) -> Token:
+def _pick(which: str, tokens: dict[str, AccessToken]) -> AccessToken:
     from loregraph_api.access.tokens import recognise
 
     if token := tokens.get(which) or recognise(which.strip(), tokens):
@@ -132,11 +131,11 @@ def _pick(which: str, tokens: dict[str, Token]) -> Token:
     return named[0]
 
 
-def _described(token: Token) -> dict[str, Any]:
+def _described(token: AccessToken) -> dict[str, Any]:
     return token.model_dump(mode="json", exclude={"sha256"})
 
 
-def _row(token: Token) -> list[str]:
+def _row(token: AccessToken) -> list[str]:
     world = token.world.name if token.world else "(all)"
     character = token.character.name if token.character else ""
     return [token.id, token.name, token.role, world, character, f"{token.created_at:%Y-%m-%d}"]

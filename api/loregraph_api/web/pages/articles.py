@@ -14,9 +14,8 @@ from loregraph.rules.derivation import TooMuchToDerive
 from loregraph.views.articles import Section
 from loregraph.views.relatives import Relative
 from loregraph_api.web import names
-from loregraph_api.web.routing import page_router
+from loregraph_api.web.context import WorldPage, WorldPageForAnyReader, page_router
 from loregraph_api.web.viewpoints import Viewpoint, viewpoint_of
-from loregraph_api.web.visit import Inside, InsideForAnyReader
 
 router = page_router()
 
@@ -26,19 +25,19 @@ _SECTIONS: tuple[Section, ...] = ("canon", "myths", "disputes", "named", "mentio
 
 
 @router.get("/")
-def index(visit: InsideForAnyReader) -> Response:
-    if viewpoint := viewpoint_of(visit):
-        return _readers_index(visit, viewpoint)
-    world, query, type = visit.world, visit.typed("q"), visit.typed("type")
+def index(ctx: WorldPageForAnyReader) -> Response:
+    if viewpoint := viewpoint_of(ctx):
+        return _readers_index(ctx, viewpoint)
+    world, query, type = ctx.world, ctx.typed("q"), ctx.typed("type")
     if query:
-        found = world.entities.search(query, type=type, offset=visit.skip(), limit=_LISTED)
+        found = world.entities.search(query, type=type, offset=ctx.skip(), limit=_LISTED)
         page = Page(found.results, found.total)
     else:
-        page = world.views.directory.page(type, visit.skip(), _LISTED)
-    return visit.show(
+        page = world.views.directory.page(type, ctx.skip(), _LISTED)
+    return ctx.show(
         "index.html",
         entities=page,
-        lives=visit.lifetimes(page.items),
+        lives=ctx.lifetimes(page.items),
         secrecy=world.views.citing.secrecy(entity.id for entity in page),
         types=world.views.directory.types(),
         limit=_LISTED,
@@ -46,117 +45,115 @@ def index(visit: InsideForAnyReader) -> Response:
 
 
 @router.get("/names")
-def suggest_names(visit: Inside) -> Response:
+def suggest_names(ctx: WorldPage) -> Response:
     """Completions for a name that is being typed."""
-    found = visit.world.entities.search(visit.typed("q") or "", limit=_SUGGESTED).results
-    lives, spellings = visit.lifetimes(found), names.spellings(visit.world, found)
+    found = ctx.world.entities.search(ctx.typed("q") or "", limit=_SUGGESTED).results
+    lives, spellings = ctx.lifetimes(found), names.spellings(ctx.world, found)
     hints = [" · ".join(filter(None, [e.type, lives[e.id], *e.aliases[:3]])) for e in found]
     return JSONResponse(list(zip(spellings, hints, strict=True)))
 
 
 @router.get("/entities/{entity_id}")
-def article(visit: InsideForAnyReader, entity_id: str) -> Response:
-    if viewpoint := viewpoint_of(visit):
-        return _readers_article(visit, viewpoint, entity_id)
-    entity, articles = visit.world.entities.get(entity_id), visit.world.views.articles
-    sections = articles.sections(entity.id, {name: visit.skip(name) for name in _SECTIONS}, _CLAIMS)
+def article(ctx: WorldPageForAnyReader, entity_id: str) -> Response:
+    if viewpoint := viewpoint_of(ctx):
+        return _readers_article(ctx, viewpoint, entity_id)
+    entity, articles = ctx.world.entities.get(entity_id), ctx.world.views.articles
+    sections = articles.sections(entity.id, {name: ctx.skip(name) for name in _SECTIONS}, _CLAIMS)
     notes = articles.notes(entity, _OPENING)
-    relatives = _relatives(visit, visit.world.retrieval.reader(), entity.id)
-    return visit.show(
+    relatives = _relatives(ctx, ctx.world.retrieval.reader(), entity.id)
+    return ctx.show(
         "entity.html",
         entity=entity,
         notes=notes,
         sections=sections,
         limit=_CLAIMS,
         relatives=relatives,
-        **_in_the_book(visit, entity.id, None),
+        **_in_the_book(ctx, entity.id, None),
     )
 
 
 @router.get("/entities/{entity_id}/relation")
-def relation(visit: InsideForAnyReader, entity_id: str) -> Response:
+def relation(ctx: WorldPageForAnyReader, entity_id: str) -> Response:
     """How an entry is related to another, which is typed by name or picked from its namesakes."""
-    world, viewpoint = visit.world, viewpoint_of(visit)
+    world, viewpoint = ctx.world, viewpoint_of(ctx)
     reader = viewpoint.reader if viewpoint else world.retrieval.reader()
     (entity,) = reader.entities([reader.entity(entity_id).id])
     found, premises, choices = None, [], []
-    with visit.attempt():
-        if not (other := visit.typed("other_id")) and (typed := visit.typed("other")):
-            choices = _called(visit, reader, typed, entity.entity_id)
+    with ctx.attempt():
+        if not (other := ctx.typed("other_id")) and (typed := ctx.typed("other")):
+            choices = _called(ctx, reader, typed, entity.entity_id)
             other = choices[0].entity_id if len(choices) == 1 else None
         if other:
             whose: dict[str, Any] = dict(viewpoint.parameters) if viewpoint else {}
-            whose |= {"audience": visit.audience} if visit.audience else {}
+            whose |= {"audience": ctx.audience} if ctx.audience else {}
             found = world.relations.between(entity.entity_id, other, **whose)
             premises = reader.claims(found.claim_ids[:_PREMISES])
-    return visit.show(
+    return ctx.show(
         "relation.html",
         viewpoint=viewpoint,
         entity=entity,
         found=found,
         premises=premises,
         choices=choices,
-        lives={}
-        if viewpoint
-        else visit.lifetimes(world.entities.get(c.entity_id) for c in choices),
+        lives={} if viewpoint else ctx.lifetimes(world.entities.get(c.entity_id) for c in choices),
     )
 
 
-def _called(visit: Inside, reader: Reader, typed: str, besides: str) -> list[EntityCard]:
+def _called(ctx: WorldPage, reader: Reader, typed: str, besides: str) -> list[EntityCard]:
     """Looking a name up as the author would confirm a secret one to anyone else."""
     ids = [id for id in reader.entities_named(typed) if id != besides]
     cards = reader.entities(ids[:_LISTED])
     if not cards and reader.is_author and typed.endswith("]"):
-        cards = reader.entities(filter(None, [names.require(visit.world, typed)]))
+        cards = reader.entities(filter(None, [names.require(ctx.world, typed)]))
     if not cards:
         raise Invalid(f"No other entry is called “{typed[:200]}”. Check the spelling.")
     return [c for c in cards if fold(c.canonical_name) == fold(typed)] or cards
 
 
-def _relatives(visit: Inside, reader: Reader, entity_id: str) -> Page[Relative] | None:
+def _relatives(ctx: WorldPage, reader: Reader, entity_id: str) -> Page[Relative] | None:
     try:
-        return visit.world.views.relatives(reader, entity_id, visit.skip("follows"), _CLAIMS)
+        return ctx.world.views.relatives(reader, entity_id, ctx.skip("follows"), _CLAIMS)
     except (TooMuchToDerive, TooLarge):
         return None
 
 
-def _in_the_book(visit: Inside, entity_id: str, viewpoint: Viewpoint | None) -> dict[str, Any]:
+def _in_the_book(ctx: WorldPage, entity_id: str, viewpoint: Viewpoint | None) -> dict[str, Any]:
     """It is read from whole chapters, secrets and all, so only the author's views have it."""
     if viewpoint and not viewpoint.reader.is_author:
         return {"appearances": [], "lines": None}
-    book, up_to = visit.world.book, viewpoint.parameters.get("up_to") if viewpoint else None
+    book, up_to = ctx.world.book, viewpoint.parameters.get("up_to") if viewpoint else None
     return {
         "appearances": book.appearances(entity_id, up_to=up_to),
-        "lines": book.lines(entity_id, up_to=up_to, skip=visit.skip("lines"), limit=_LINES),
+        "lines": book.lines(entity_id, up_to=up_to, skip=ctx.skip("lines"), limit=_LINES),
         "lines_limit": _LINES,
     }
 
 
-def _readers_index(visit: Inside, viewpoint: Viewpoint) -> Response:
-    lore = visit.world.views.seen_by(viewpoint.reader)
-    page = lore.index(visit.typed("q"), visit.typed("type"), visit.skip(), _LISTED)
-    return visit.show(
+def _readers_index(ctx: WorldPage, viewpoint: Viewpoint) -> Response:
+    lore = ctx.world.views.seen_by(viewpoint.reader)
+    page = lore.index(ctx.typed("q"), ctx.typed("type"), ctx.skip(), _LISTED)
+    return ctx.show(
         "readers_index.html", viewpoint=viewpoint, entities=page, types=lore.types(), limit=_LISTED
     )
 
 
-def _readers_article(visit: Inside, viewpoint: Viewpoint, entity_id: str) -> Response:
-    lore = visit.world.views.seen_by(viewpoint.reader)
+def _readers_article(ctx: WorldPage, viewpoint: Viewpoint, entity_id: str) -> Response:
+    lore = ctx.world.views.seen_by(viewpoint.reader)
     try:
         entity = lore.entity(entity_id)
     except NotFound:
-        visit.status = 404
-        return visit.show("readers_missing.html", viewpoint=viewpoint)
+        ctx.status = 404
+        return ctx.show("readers_missing.html", viewpoint=viewpoint)
     sections = {
-        "about": lore.claims(entity.entity_id, "subject", visit.skip("about"), _CLAIMS),
-        "named": lore.claims(entity.entity_id, "object", visit.skip("named"), _CLAIMS),
+        "about": lore.claims(entity.entity_id, "subject", ctx.skip("about"), _CLAIMS),
+        "named": lore.claims(entity.entity_id, "object", ctx.skip("named"), _CLAIMS),
     }
-    return visit.show(
+    return ctx.show(
         "readers_entity.html",
         viewpoint=viewpoint,
         entity=entity,
         sections=sections,
         limit=_CLAIMS,
-        relatives=_relatives(visit, viewpoint.reader, entity.entity_id),
-        **_in_the_book(visit, entity.entity_id, viewpoint),
+        relatives=_relatives(ctx, viewpoint.reader, entity.entity_id),
+        **_in_the_book(ctx, entity.entity_id, viewpoint),
     )

@@ -12,9 +12,15 @@ from loregraph.canon.calendars import CalendarChange
 from loregraph.exchange.readers.decoding import Undecodable, decode, parse_json
 from loregraph.lore.calendar import MAX_ERAS
 from loregraph.lore.model import Page
-from loregraph_api.web.consequences import changes_canon, lines_of, notice_of, refuse_conflicts
-from loregraph_api.web.routing import download, page_router
-from loregraph_api.web.visit import Inside
+from loregraph_api.web.context import (
+    WorldPage,
+    changes_canon,
+    download,
+    lines_of,
+    notice_of,
+    page_router,
+    refuse_conflicts,
+)
 
 router = page_router()
 
@@ -56,50 +62,50 @@ _NO_CALENDAR = "Choose a file that was downloaded from a Calendar page."
 
 
 @router.get("/calendar")
-def calendar(visit: Inside) -> Response:
-    etag, present = visit.world.calendar_etag, visit.world.calendar
-    rows = max(len(present.eras), *(row + 1 for row in _era_rows(visit)), 0) + _SPARE_ERAS
-    unread = Page.of(visit.world.unread_dates(), visit.skip("unread"), _UNREAD)
+def calendar(ctx: WorldPage) -> Response:
+    etag, present = ctx.world.calendar_etag, ctx.world.calendar
+    rows = max(len(present.eras), *(row + 1 for row in _era_rows(ctx)), 0) + _SPARE_ERAS
+    unread = Page.of(ctx.world.unread_dates(), ctx.skip("unread"), _UNREAD)
     labels = _control_labels(rows)
     # Every control is given, so that a stale form also learns of what has been cleared.
     filled = dict.fromkeys(labels, "") | _as_typed(present)
     shown = {"labels": labels, "era_rows": rows, "unread": unread, "limit": _UNREAD}
-    return visit.show("calendar.html", filled, etag, **shown)
+    return ctx.show("calendar.html", filled, etag, **shown)
 
 
 @router.post("/calendar")
-def save_calendar(visit: Inside) -> Response:
-    with visit.attempt():
-        adopt = partial(visit.world.set_calendar, _read(visit), if_match=visit.etag)
+def save_calendar(ctx: WorldPage) -> Response:
+    with ctx.attempt():
+        adopt = partial(ctx.world.set_calendar, _read(ctx), if_match=ctx.etag)
         preview = adopt(dry_run=True)
-        refuse_conflicts(visit, preview)
-        lines = lines_of(preview) if _bears_on_lore(visit, preview) else []
-        if page := visit.confirm("Change the calendar?", lines, "Change it"):
+        refuse_conflicts(ctx, preview)
+        lines = lines_of(preview) if _bears_on_lore(ctx, preview) else []
+        if page := ctx.confirm("Change the calendar?", lines, "Change it"):
             return page
-        return _saved(visit, adopt(on_conflict=visit.on_conflict))
-    return calendar(visit)
+        return _saved(ctx, adopt(on_conflict=ctx.on_conflict))
+    return calendar(ctx)
 
 
 @router.get("/calendar/file")
-def download_calendar(visit: Inside) -> Response:
-    data = visit.world.calendar.model_dump_json(indent=2).encode()
+def download_calendar(ctx: WorldPage) -> Response:
+    data = ctx.world.calendar.model_dump_json(indent=2).encode()
     return download(data, "application/json", "calendar.json")
 
 
 @router.post("/calendar/file")
-def upload_calendar(visit: Inside) -> Response:
-    with visit.attempt():
-        data, name = visit.upload("file")
-        adopt = partial(visit.world.set_calendar, _from_file(data, name), if_match=visit.etag)
+def upload_calendar(ctx: WorldPage) -> Response:
+    with ctx.attempt():
+        data, name = ctx.upload("file")
+        adopt = partial(ctx.world.set_calendar, _from_file(data, name), if_match=ctx.etag)
         lines = lines_of(adopt(dry_run=True))
-        if page := visit.confirm(f"Use the calendar in “{name}”?", lines, "Use it"):
+        if page := ctx.confirm(f"Use the calendar in “{name}”?", lines, "Use it"):
             return page
-        return _saved(visit, adopt(on_conflict="stage"))
-    return calendar(visit)
+        return _saved(ctx, adopt(on_conflict="stage"))
+    return calendar(ctx)
 
 
-def _bears_on_lore(visit: Inside, preview: CalendarChange) -> bool:
-    known = visit.world.unread_dates() if preview.unreadable_dates else []
+def _bears_on_lore(ctx: WorldPage, preview: CalendarChange) -> bool:
+    known = ctx.world.unread_dates() if preview.unreadable_dates else []
     unread = {(date.claim_id, date.field, date.text) for date in known}
     lost = any((d.claim_id, d.field, d.text) not in unread for d in preview.unreadable_dates)
     # Words that only now become a date move nothing.
@@ -107,9 +113,9 @@ def _bears_on_lore(visit: Inside, preview: CalendarChange) -> bool:
     return lost or moved or changes_canon(preview)
 
 
-def _saved(visit: Inside, change: CalendarChange) -> Response:
+def _saved(ctx: WorldPage, change: CalendarChange) -> Response:
     text = "Calendar saved." if change.action else "The calendar is as it was."
-    return visit.done("/calendar", notice_of(visit, text, lines_of(change)), etag=change.etag)
+    return ctx.done("/calendar", notice_of(ctx, text, lines_of(change)), etag=change.etag)
 
 
 def _from_file(data: bytes, name: str) -> Calendar:
@@ -174,31 +180,31 @@ def _as_typed(calendar: Calendar) -> dict[str, Any]:
     return filled
 
 
-def _read(visit: Inside) -> Calendar:
-    leap = {name: text for name in _LEAP if (text := visit.typed(f"leap_{name}"))}
+def _read(ctx: WorldPage) -> Calendar:
+    leap = {name: text for name in _LEAP if (text := ctx.typed(f"leap_{name}"))}
     given = {
-        "months": _parsed(visit.lines("months"), _MONTH, "Frostfall 30"),
+        "months": _parsed(ctx.lines("months"), _MONTH, "Frostfall 30"),
         "leap": leap,
-        "eras": [_era(visit, f"era{row}_") for row in _era_rows(visit)],
-        "moments": _parsed(visit.lines("moments"), _MOMENT, "the Sundering: 1020"),
+        "eras": [_era(ctx, f"era{row}_") for row in _era_rows(ctx)],
+        "moments": _parsed(ctx.lines("moments"), _MOMENT, "the Sundering: 1020"),
     }
     filled_in = {name: value for name, value in given.items() if value}
-    return _checked({**filled_in, "year_zero": visit.ticked("year_zero")})
+    return _checked({**filled_in, "year_zero": ctx.ticked("year_zero")})
 
 
-def _era_rows(visit: Inside) -> list[int]:
+def _era_rows(ctx: WorldPage) -> list[int]:
     fields = ("name", "abbreviation", "starts")
-    return [r for r in range(MAX_ERAS) if any(visit.typed(f"era{r}_{name}") for name in fields)]
+    return [r for r in range(MAX_ERAS) if any(ctx.typed(f"era{r}_{name}") for name in fields)]
 
 
-def _era(visit: Inside, prefix: str) -> dict[str, Any]:
-    starts, aliases = visit.typed(prefix + "starts"), visit.typed(prefix + "aliases") or ""
+def _era(ctx: WorldPage, prefix: str) -> dict[str, Any]:
+    starts, aliases = ctx.typed(prefix + "starts"), ctx.typed(prefix + "aliases") or ""
     return {
-        "name": visit.typed(prefix + "name") or visit.typed(prefix + "abbreviation"),
-        "abbreviation": visit.typed(prefix + "abbreviation"),
+        "name": ctx.typed(prefix + "name") or ctx.typed(prefix + "abbreviation"),
+        "abbreviation": ctx.typed(prefix + "abbreviation"),
         "aliases": [alias.strip() for alias in aliases.split(";") if alias.strip()],
         "starts": int(starts) if starts and re.fullmatch(r"-?\d{1,18}", starts) else starts,
-        "counts_down": visit.ticked(prefix + "counts_down"),
+        "counts_down": ctx.ticked(prefix + "counts_down"),
     }
 
 

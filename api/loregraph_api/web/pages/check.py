@@ -9,35 +9,34 @@ from loregraph import ChapterText, DismissalDraft, Invalid
 from loregraph.exchange import readers
 from loregraph.exchange.rows import DocumentRow, Remark
 from loregraph.lore.analysis import Checked, Doubt
-from loregraph_api.client.checked import DOUBTS, marked
+from loregraph_api.client.words import DOUBTS, marked
 from loregraph_api.web import names
-from loregraph_api.web.notices import Notice
-from loregraph_api.web.routing import page_router
-from loregraph_api.web.visit import Inside
+from loregraph_api.web.context import WorldPage, page_router
+from loregraph_api.web.forms import Flash
 
 router = page_router()
 
 
 @router.get("/check")
-def draft(visit: Inside) -> Response:
-    if visit.ticked("book"):
-        with visit.attempt():
-            world = visit.world
-            documents = [world.documents.get(id) for id in visit.chapters()]
+def draft(ctx: WorldPage) -> Response:
+    if ctx.ticked("book"):
+        with ctx.attempt():
+            world = ctx.world
+            documents = [world.documents.get(id) for id in ctx.chapters()]
             checked = world.prose.check_documents([each.id for each in documents])
             return _found(
-                visit, checked, [ChapterText(text=d.text, title=d.title) for d in documents]
+                ctx, checked, [ChapterText(text=d.text, title=d.title) for d in documents]
             )
-    return visit.show("check.html", checked=None)
+    return ctx.show("check.html", checked=None)
 
 
 @router.post("/check")
-def check(visit: Inside) -> Response:
+def check(ctx: WorldPage) -> Response:
     """It only reads. It is a POST because a chapter does not fit in a URL."""
-    with visit.attempt():
-        chapters, left_out = [ChapterText(text=visit.form.get("text", ""))], []
-        if "text" not in visit.posted:
-            data, name = visit.upload("file")
+    with ctx.attempt():
+        chapters, left_out = [ChapterText(text=ctx.form.get("text", ""))], []
+        if "text" not in ctx.posted:
+            data, name = ctx.upload("file")
             rows = list(readers.read(data, name, readers.Options(splits=lambda file: True)))
             chapters = [
                 ChapterText(text=r.text, title=r.title, in_world_date=r.in_world_date)
@@ -52,45 +51,45 @@ def check(visit: Inside) -> Response:
                     f"“{name}” holds no prose to check. To add it to your canon, import it."
                 )
         return _found(
-            visit, visit.world.prose.check_chapters(chapters, visit.typed("at")), chapters, left_out
+            ctx, ctx.world.prose.check_chapters(chapters, ctx.typed("at")), chapters, left_out
         )
-    return visit.show("check.html", checked=None)
+    return ctx.show("check.html", checked=None)
 
 
 @router.post("/doubts/dismiss")
-def dismiss(visit: Inside) -> Response:
-    visit.world.prose.dismiss(DismissalDraft(key=visit.typed("key") or ""))
-    return visit.done(
+def dismiss(ctx: WorldPage) -> Response:
+    ctx.world.prose.dismiss(DismissalDraft(key=ctx.typed("key") or ""))
+    return ctx.done(
         "/check",
-        Notice("Dismissed. It stays so while its sentence is unchanged.", undo=visit.undo()),
+        Flash("Dismissed. It stays so while its sentence is unchanged.", undo=ctx.undo()),
     )
 
 
 def _found(
-    visit: Inside, checked: Checked, chapters: Sequence[ChapterText], left_out: Sequence[str] = ()
+    ctx: WorldPage, checked: Checked, chapters: Sequence[ChapterText], left_out: Sequence[str] = ()
 ) -> Response:
     found = [*checked.findings, *checked.doubts]
     notes = [each.model_dump() for each in checked.findings]
-    notes += [doubt.model_dump() | {"to_add": _to_add(visit, doubt)} for doubt in checked.doubts]
-    return visit.show(
+    notes += [doubt.model_dump() | {"to_add": _to_add(ctx, doubt)} for doubt in checked.doubts]
+    return ctx.show(
         "check.html",
         checked=checked,
         chapters=[
             (each.title, list(marked(each.text, [n for n in notes if n["chapter"] == number])))
             for number, each in enumerate(chapters)
         ],
-        cited=visit.world.views.citations(claim.id for each in found for claim in each.contradicts),
+        cited=ctx.world.views.citations(claim.id for each in found for claim in each.contradicts),
         kinds=DOUBTS,
         left_out=[*left_out, *map(_in_words, checked.not_checked)],
     )
 
 
-def _to_add(visit: Inside, doubt: Doubt) -> str | None:
+def _to_add(ctx: WorldPage, doubt: Doubt) -> str | None:
     """The form for a new claim, filled in with what the words say."""
     if (claim := doubt.claim) is None:
         return None
     subject, *other = names.spellings(
-        visit.world, list(map(visit.world.entities.get, claim.entity_ids))
+        ctx.world, list(map(ctx.world.entities.get, claim.entity_ids))
     )
     fields = {
         "subject": subject,

@@ -8,9 +8,8 @@ from loregraph.exchange.exporting import ExportOptions
 from loregraph.exchange.importing import ImportOptions, Removal
 from loregraph.exchange.importing.pruning import PRUNE_REMEDY
 from loregraph_api.web import names
-from loregraph_api.web.notices import Notice
-from loregraph_api.web.routing import download, page_router
-from loregraph_api.web.visit import Inside, InsideForAnyReader
+from loregraph_api.web.context import WorldPage, WorldPageForAnyReader, download, page_router
+from loregraph_api.web.forms import Flash
 
 router = page_router()
 
@@ -25,46 +24,46 @@ _WORDING = {
 
 
 @router.get("/files")
-def files(visit: Inside) -> Response:
-    return visit.show("files.html", limit=_LIMIT, reworded=_reworded, removal=_removal)
+def files(ctx: WorldPage) -> Response:
+    return ctx.show("files.html", limit=_LIMIT, reworded=_reworded, removal=_removal)
 
 
 @router.post("/files")
-def import_file(visit: Inside) -> Response:
-    with visit.attempt():
+def import_file(ctx: WorldPage) -> Response:
+    with ctx.attempt():
         options = {
-            "secret": visit.lines("secret"),
-            "mode": visit.typed("mode"),
-            "split": "chapters" if visit.ticked("split") else None,
-            "prune": visit.ticked("prune"),
-            "dry_run": visit.ticked("dry_run"),
+            "secret": ctx.lines("secret"),
+            "mode": ctx.typed("mode"),
+            "split": "chapters" if ctx.ticked("split") else None,
+            "prune": ctx.ticked("prune"),
+            "dry_run": ctx.ticked("dry_run"),
         }
-        data, name = visit.upload("file")
+        data, name = ctx.upload("file")
         asked = ImportOptions.model_validate(options)
         if asked.prune and not asked.dry_run:
-            trial = visit.world.files.import_file(data, name, asked.but(dry_run=True))
+            trial = ctx.world.files.import_file(data, name, asked.but(dry_run=True))
             lines = [_removal(each) for each in trial.removed]
-            if page := visit.confirm(f"Remove what has left “{name}”?", lines, "Import and remove"):
+            if page := ctx.confirm(f"Remove what has left “{name}”?", lines, "Import and remove"):
                 return page
-        report = visit.world.files.import_file(data, name, asked)
+        report = ctx.world.files.import_file(data, name, asked)
         text = f"Tried “{name}”. Nothing was stored." if report.dry_run else f"Imported “{name}”."
-        return visit.done("/files", Notice(text, undo=visit.undo(), report=report))
-    return files(visit)
+        return ctx.done("/files", Flash(text, undo=ctx.undo(), report=report))
+    return files(ctx)
 
 
 @router.get("/export")
-def export(visit: InsideForAnyReader) -> Response:
-    with visit.attempt():
+def export(ctx: WorldPageForAnyReader) -> Response:
+    with ctx.attempt():
         options = {
             name: text
             for name in ("format", "audience", "at", "up_to")
-            if (text := visit.typed(name))
+            if (text := ctx.typed(name))
         }
-        named = visit.typed("as_entity_id") or names.require(visit.world, visit.typed("character"))
+        named = ctx.typed("as_entity_id") or names.require(ctx.world, ctx.typed("character"))
         character = {"as_entity_id": named}
-        file = visit.world.files.export(ExportOptions.model_validate(options | character))
+        file = ctx.world.files.export(ExportOptions.model_validate(options | character))
         return download(file.data, file.media_type, file.filename)
-    return files(visit)
+    return files(ctx)
 
 
 def _removal(removed: Removal) -> str:

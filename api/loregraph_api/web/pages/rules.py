@@ -11,9 +11,15 @@ from loregraph import Contradiction, Invalid, NotFound
 from loregraph.canon.rule_changes import MISFITS
 from loregraph.lore.model import Page
 from loregraph.lore.predicate import OntologyChange, PredicatePatch, PredicateRules
-from loregraph_api.web.consequences import changes_canon, notice_of, refuse_conflicts, with_total
-from loregraph_api.web.routing import download, page_router
-from loregraph_api.web.visit import Inside
+from loregraph_api.web.context import (
+    WorldPage,
+    changes_canon,
+    download,
+    notice_of,
+    page_router,
+    refuse_conflicts,
+    with_total,
+)
 
 router = page_router()
 
@@ -61,44 +67,44 @@ _OWL_TERM = re.compile("|".join(map(re.escape, sorted(_PLAIN, key=len, reverse=T
 
 
 @router.get("/rules")
-def rules(visit: Inside) -> Response:
-    ontology = visit.world.ontology
+def rules(ctx: WorldPage) -> Response:
+    ontology = ctx.world.ontology
     version = ontology.version
-    predicates = ontology.predicates(skip=visit.skip(), limit=_LIMIT)
-    return visit.show(
+    predicates = ontology.predicates(skip=ctx.skip(), limit=_LIMIT)
+    return ctx.show(
         "rules.html", predicates=predicates, limit=_LIMIT, version=version, lacking=ontology.lacks()
     )
 
 
 @router.get("/rules/predicate")
-def predicate(visit: Inside) -> Response:
-    version, present = visit.world.ontology.version, _present(visit)
+def predicate(ctx: WorldPage) -> Response:
+    version, present = ctx.world.ontology.version, _present(ctx)
     filled = _as_typed(present) if present else {}
-    return visit.show("predicate.html", filled, etag=version, predicate=present, labels=_LABELS)
+    return ctx.show("predicate.html", filled, etag=version, predicate=present, labels=_LABELS)
 
 
 @router.post("/rules/predicate")
-def save_predicate(visit: Inside) -> Response:
-    present = _present(visit)
-    with visit.attempt():
+def save_predicate(ctx: WorldPage) -> Response:
+    present = _present(ctx)
+    with ctx.attempt():
         before = _as_typed(present) if present else {}
         typed: dict[str, Any] = {
-            **{name: visit.ticked(name) for name in _SWITCHES},
-            **{name: visit.lines(name) for name in (*_NAMES, "phrases")},
-            "inverse_of": visit.typed("inverse_of"),
-            "opposites": [_pair(line) for line in visit.lines("opposites")],
+            **{name: ctx.ticked(name) for name in _SWITCHES},
+            **{name: ctx.lines(name) for name in (*_NAMES, "phrases")},
+            "inverse_of": ctx.typed("inverse_of"),
+            "opposites": [_pair(line) for line in ctx.lines("opposites")],
         }
         changed = {
             name: value
             for name, value in typed.items()
-            if (value if name in _SWITCHES else visit.typed(name) or "")
+            if (value if name in _SWITCHES else ctx.typed(name) or "")
             != before.get(name, False if name in _SWITCHES else "")
         }
         update = partial(
-            visit.world.ontology.update_predicate,
-            visit.typed("name") or "",
+            ctx.world.ontology.update_predicate,
+            ctx.typed("name") or "",
             PredicatePatch(**changed),
-            if_version=_version(visit),
+            if_version=_version(ctx),
         )
         try:
             preview = update(dry_run=True)
@@ -106,72 +112,72 @@ def save_predicate(visit: Inside) -> Response:
             message = _OWL_TERM.sub(lambda term: _PLAIN.get(term[0], term[0]), str(error))
             raise Invalid(message.replace("_", " ")) from None
         _refuse_misfits(preview)
-        refuse_conflicts(visit, preview)
+        refuse_conflicts(ctx, preview)
         lines = _lines(preview) if changes_canon(preview) else []
-        if page := visit.confirm(f"Change the rules of “{preview.label}”?", lines, "Change them"):
+        if page := ctx.confirm(f"Change the rules of “{preview.label}”?", lines, "Change them"):
             return page
-        change = update(on_conflict=visit.on_conflict)
-        return _done(visit, f"Saved “{change.label}”.", change)
-    return predicate(visit)
+        change = update(on_conflict=ctx.on_conflict)
+        return _done(ctx, f"Saved “{change.label}”.", change)
+    return predicate(ctx)
 
 
 @router.get("/rules/ontology")
-def download_ontology(visit: Inside) -> Response:
-    version = visit.skip("version") or None
+def download_ontology(ctx: WorldPage) -> Response:
+    version = ctx.skip("version") or None
     name = f"ontology-{version}.ttl" if version else "ontology.ttl"
-    return download(visit.world.ontology.file(version=version).content, "text/turtle", name)
+    return download(ctx.world.ontology.file(version=version).content, "text/turtle", name)
 
 
 @router.post("/rules")
-def upload_ontology(visit: Inside) -> Response:
-    with visit.attempt():
-        data, name = visit.upload("file")
-        return _put_in_force(visit, f"“{name}”", partial(visit.world.ontology.replace, data))
-    return rules(visit)
+def upload_ontology(ctx: WorldPage) -> Response:
+    with ctx.attempt():
+        data, name = ctx.upload("file")
+        return _put_in_force(ctx, f"“{name}”", partial(ctx.world.ontology.replace, data))
+    return rules(ctx)
 
 
 @router.post("/rules/upgrade")
-def upgrade_ontology(visit: Inside) -> Response:
-    with visit.attempt():
-        return _put_in_force(visit, "the starter vocabulary", visit.world.ontology.upgrade)
-    return rules(visit)
+def upgrade_ontology(ctx: WorldPage) -> Response:
+    with ctx.attempt():
+        return _put_in_force(ctx, "the starter vocabulary", ctx.world.ontology.upgrade)
+    return rules(ctx)
 
 
 @router.get("/rules/versions")
-def versions(visit: Inside) -> Response:
-    ontology = visit.world.ontology
+def versions(ctx: WorldPage) -> Response:
+    ontology = ctx.world.ontology
     latest = ontology.version
-    end = max(latest - visit.skip(), 0)
+    end = max(latest - ctx.skip(), 0)
     some = ontology.versions(skip=max(end - _VERSIONS, 0), limit=min(end, _VERSIONS))
     newest_first = Page(some.items[::-1], some.total)
-    return visit.show("versions.html", versions=newest_first, limit=_VERSIONS, version=latest)
+    return ctx.show("versions.html", versions=newest_first, limit=_VERSIONS, version=latest)
 
 
 @router.post("/rules/versions")
-def restore_version(visit: Inside) -> Response:
-    with visit.attempt():
-        version = visit.skip("restore")
-        restore = partial(visit.world.ontology.restore, version)
-        return _put_in_force(visit, f"version {version}", restore)
-    return versions(visit)
+def restore_version(ctx: WorldPage) -> Response:
+    with ctx.attempt():
+        version = ctx.skip("restore")
+        restore = partial(ctx.world.ontology.restore, version)
+        return _put_in_force(ctx, f"version {version}", restore)
+    return versions(ctx)
 
 
-def _put_in_force(visit: Inside, what: str, adopt: Callable[..., OntologyChange]) -> Response:
+def _put_in_force(ctx: WorldPage, what: str, adopt: Callable[..., OntologyChange]) -> Response:
     """A whole ontology is always shown first. Agreeing to it accepts the conflicts shown."""
-    preview = adopt(if_version=_version(visit), dry_run=True)
+    preview = adopt(if_version=_version(ctx), dry_run=True)
     _refuse_misfits(preview)
     lines = _lines(preview) if preview.changed else []
-    if page := visit.confirm(f"Put {what} in force?", lines, "Put it in force"):
+    if page := ctx.confirm(f"Put {what} in force?", lines, "Put it in force"):
         return page
-    change = adopt(if_version=_version(visit), on_conflict="stage")
-    return _done(visit, f"{what[0].upper()}{what[1:]} is now in force.", change)
+    change = adopt(if_version=_version(ctx), on_conflict="stage")
+    return _done(ctx, f"{what[0].upper()}{what[1:]} is now in force.", change)
 
 
-def _version(visit: Inside) -> list[int] | None:
+def _version(ctx: WorldPage) -> list[int] | None:
     """The version that the form was made from. What is no number matches none."""
-    if visit.etag is None:
+    if ctx.etag is None:
         return None
-    return [int(visit.etag)] if visit.etag.isdecimal() and len(visit.etag) < 10 else []
+    return [int(ctx.etag)] if ctx.etag.isdecimal() and len(ctx.etag) < 10 else []
 
 
 def _refuse_misfits(preview: OntologyChange) -> None:
@@ -193,15 +199,15 @@ def _lines(change: OntologyChange) -> list[str]:
     return with_total(change, lines or ["No rule is different."]) + unenforced
 
 
-def _done(visit: Inside, text: str, change: OntologyChange) -> Response:
-    return visit.done("/rules", notice_of(visit, text, _lines(change)), etag=change.version)
+def _done(ctx: WorldPage, text: str, change: OntologyChange) -> Response:
+    return ctx.done("/rules", notice_of(ctx, text, _lines(change)), etag=change.version)
 
 
-def _present(visit: Inside) -> PredicateRules | None:
-    if not (name := visit.typed("name")):
+def _present(ctx: WorldPage) -> PredicateRules | None:
+    if not (name := ctx.typed("name")):
         raise Invalid("Name the relation whose rules you want, such as “sworn to”.")
     try:
-        return visit.world.ontology.predicate(name)
+        return ctx.world.ontology.predicate(name)
     except NotFound:
         return None
 

@@ -5,40 +5,39 @@ from fastapi.responses import RedirectResponse
 
 from loregraph import Invalid
 from loregraph_api.web import names
-from loregraph_api.web.routing import page_router
+from loregraph_api.web.context import WorldPage, WorldPageForAnyReader, page_router
 from loregraph_api.web.viewpoints import Viewpoint, read_as, viewpoint_of
-from loregraph_api.web.visit import Inside, InsideForAnyReader
 
 router = page_router()
 
 
 @router.get("/see-as")
-def see_as(visit: InsideForAnyReader) -> Response:
+def see_as(ctx: WorldPageForAnyReader) -> Response:
     """`entry` or `q` is the article or the question to go on to."""
     filled = {"who": "player"}
-    with visit.attempt():
-        if who := visit.typed("who"):
-            return RedirectResponse(_onward(visit, _chosen(visit, who)), 303)
-        if present := viewpoint_of(visit):
+    with ctx.attempt():
+        if who := ctx.typed("who"):
+            return RedirectResponse(_onward(ctx, _chosen(ctx, who)), 303)
+        if present := viewpoint_of(ctx):
             who = present.parameters.get("audience", "character")
             filled = {"who": who, "character": present.typed_name}
-    return visit.show("see_as.html", filled)
+    return ctx.show("see_as.html", filled)
 
 
-def _chosen(visit: Inside, who: str) -> Viewpoint:
+def _chosen(ctx: WorldPage, who: str) -> Viewpoint:
     if who in ("player", "public"):
-        return read_as(visit, who, None)
+        return read_as(ctx, who, None)
     if who == "author":
-        if not visit.typed("up_to"):
+        if not ctx.typed("up_to"):
             raise Invalid("Choose the chapter that the reader has reached.")
-        return read_as(visit, who, None)
-    if character_id := names.require(visit.world, visit.typed("character")):
-        return read_as(visit, "author", character_id)
+        return read_as(ctx, who, None)
+    if character_id := names.require(ctx.world, ctx.typed("character")):
+        return read_as(ctx, "author", character_id)
     raise Invalid("Name the character whose view you want.")
 
 
-def _onward(visit: Inside, viewpoint: Viewpoint) -> str:
-    if entry := visit.typed("entry"):
-        return viewpoint.link(f"/entities/{visit.world.entities.get(entry).id}")
-    query = visit.typed("q")
+def _onward(ctx: WorldPage, viewpoint: Viewpoint) -> str:
+    if entry := ctx.typed("entry"):
+        return viewpoint.link(f"/entities/{ctx.world.entities.get(entry).id}")
+    query = ctx.typed("q")
     return viewpoint.link("/ask" if query else "/", q=query)

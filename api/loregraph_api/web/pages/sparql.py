@@ -16,8 +16,7 @@ from loregraph.lore.model import MAX_NAME, Record, short_id
 from loregraph.store.terms import PREFIXES, THING, id_of
 from loregraph.views import Label
 from loregraph_api.cookbook import recipes
-from loregraph_api.web.routing import download, page_router
-from loregraph_api.web.visit import Inside
+from loregraph_api.web.context import WorldPage, download, page_router
 
 router = page_router()
 
@@ -33,7 +32,7 @@ _FOLDERS: dict[type[Record], str] = {
 Binding = dict[str, Any]
 
 
-class Table(NamedTuple):
+class ResultTable(NamedTuple):
     columns: list[str]
     rows: list[list[Binding]]
 
@@ -44,33 +43,33 @@ class Cell(NamedTuple):
 
 
 @router.api_route("/sparql", methods=["GET", "POST"])
-def editor(visit: Inside) -> Response:
+def editor(ctx: WorldPage) -> Response:
     """It only reads. The form posts a query that is too long for a URL."""
     table, cells, text = None, None, None
-    if query := visit.typed("query"):
-        with visit.attempt():
-            if isinstance(result := _run(visit.world, query), Table):
-                table, cells = result, _cells(visit.world, result.rows[:_ROWS])
+    if query := ctx.typed("query"):
+        with ctx.attempt():
+            if isinstance(result := _run(ctx.world, query), ResultTable):
+                table, cells = result, _cells(ctx.world, result.rows[:_ROWS])
             else:
                 text = result if len(result) <= _CHARACTERS else result[:_CHARACTERS] + "\n…"
-    return visit.show("sparql.html", recipes=recipes(), table=table, cells=cells, text=text)
+    return ctx.show("sparql.html", recipes=recipes(), table=table, cells=cells, text=text)
 
 
 @router.api_route("/sparql.csv", methods=["GET", "POST"])
-def spreadsheet(visit: Inside) -> Response:
-    with visit.attempt():
-        table = _run(visit.world, visit.form.get("query", ""))
-        if not isinstance(table, Table):
+def spreadsheet(ctx: WorldPage) -> Response:
+    with ctx.attempt():
+        table = _run(ctx.world, ctx.form.get("query", ""))
+        if not isinstance(table, ResultTable):
             raise BadQuery("Only a SELECT query makes a table. Run this one to see its answer.")
-        named, out = _named(visit.world, table.rows), io.StringIO()
+        named, out = _named(ctx.world, table.rows), io.StringIO()
         rows = ([_guarded(term, _cell(term, named).text) for term in row] for row in table.rows)
         csv.writer(out).writerows([table.columns, *rows])
         # Without the byte order mark, Excel reads UTF-8 as a local code page.
         return download(out.getvalue().encode("utf-8-sig"), "text/csv", "results.csv")
-    return visit.show("sparql.html", recipes=recipes())
+    return ctx.show("sparql.html", recipes=recipes())
 
 
-def _run(world: World, query: str) -> Table | str:
+def _run(world: World, query: str) -> ResultTable | str:
     answer = world.sparql.answer(query, ["application/sparql-results+json", "text/turtle"])
     if answer.media_type == "text/turtle":
         return answer.body.decode() or "No triples."
@@ -78,7 +77,9 @@ def _run(world: World, query: str) -> Table | str:
     if "boolean" in result:
         return "Yes." if result["boolean"] else "No."
     columns, rows = result["head"]["vars"], result["results"]["bindings"]
-    return Table(columns, [[row.get(name, {"value": ""}) for name in columns] for row in rows])
+    return ResultTable(
+        columns, [[row.get(name, {"value": ""}) for name in columns] for row in rows]
+    )
 
 
 def _guarded(term: Binding, text: str) -> str:

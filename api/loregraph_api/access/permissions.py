@@ -1,4 +1,4 @@
-"""What each route needs of its caller. One that is not here is for authors of all worlds alone."""
+"""The permission that each route requires. An unlisted route is for authors of all worlds."""
 
 from enum import Enum
 
@@ -8,7 +8,7 @@ from loregraph.errors import Forbidden
 from loregraph_api.access.callers import Caller
 
 
-class Need(Enum):
+class Permission(Enum):
     NOTHING = "no token"
     PLAY = "any token"
     READ = "a reader's or an author's token"
@@ -17,33 +17,33 @@ class Need(Enum):
     WRITE_ALL = "an author's token for all worlds"
 
     def is_met_by(self, caller: Caller) -> bool:
-        if caller.world_id and self in (Need.READ_ALL, Need.WRITE_ALL):
+        if caller.world_id and self in (Permission.READ_ALL, Permission.WRITE_ALL):
             return False
-        if self in (Need.WRITE, Need.WRITE_ALL):
+        if self in (Permission.WRITE, Permission.WRITE_ALL):
             return caller.role == "author"
-        return caller.role != "player" or self in (Need.NOTHING, Need.PLAY)
+        return caller.role != "player" or self in (Permission.NOTHING, Permission.PLAY)
 
-    def shortfall(self, action: str, caller: Caller) -> str:
+    def denial(self, action: str, caller: Caller) -> str:
         held = f"{'an' if caller.role == 'author' else 'a'} {caller.role}'s"
         reach = " for one world" if caller.world_id else ""
         return f"{action} needs {self.value}, and yours is {held}{reach}. Ask for another."
 
 
-def require(request: Request, need: Need, action: str) -> None:
+def require(request: Request, permission: Permission, action: str) -> None:
     """For a route with a parameter that needs more than the route itself does."""
-    if not need.is_met_by(request.state.caller):
-        raise Forbidden(need.shortfall(action, request.state.caller))
+    if not permission.is_met_by(request.state.caller):
+        raise Forbidden(permission.denial(action, request.state.caller))
 
 
 # W is /worlds/{world_id}. Which worlds a caller can find, and what a player sees in them, is for
 # the library to enforce: see loregraph.retrieval.confinement.
 _TABLE = {
-    Need.NOTHING: """
+    Permission.NOTHING: """
         GET /health
         GET POST /ui/sign-in
         POST /ui/sign-out
     """,
-    Need.PLAY: """
+    Permission.PLAY: """
         GET /
         GET /worlds
         GET W
@@ -65,7 +65,7 @@ _TABLE = {
         GET /ui/W/entities/{entity_id}/relation
         GET /ui/
     """,
-    Need.READ: """
+    Permission.READ: """
         GET /docs
         GET /docs/oauth2-redirect
         GET /openapi.json
@@ -141,7 +141,7 @@ _TABLE = {
         GET POST /ui/W/sparql.csv
         GET /ui/W/timeline
     """,
-    Need.WRITE: """
+    Permission.WRITE: """
         PATCH DELETE W
         POST W/answer
         PUT W/calendar
@@ -220,10 +220,10 @@ _TABLE = {
         POST /ui/W/rules/versions
         POST /ui/W/settings
     """,
-    Need.READ_ALL: """
+    Permission.READ_ALL: """
         GET /metrics
     """,
-    Need.WRITE_ALL: """
+    Permission.WRITE_ALL: """
         POST /worlds
         GET /backup
         POST /restore
@@ -231,7 +231,7 @@ _TABLE = {
     """,
 }
 
-NEEDS = {
+ROUTE_PERMISSIONS = {
     (method, "/" + path.lstrip("/").replace("W", "worlds/{world_id}")): need
     for need, lines in _TABLE.items()
     for *methods, path in filter(None, map(str.split, lines.splitlines()))

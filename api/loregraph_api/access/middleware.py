@@ -1,9 +1,9 @@
-"""The guard that every request passes before it is routed."""
+"""The middleware that authenticates and authorises every request before it is routed."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fastapi import FastAPI
 from fastapi.routing import iter_route_contexts
@@ -14,39 +14,46 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from loregraph.ledger.signature import signed
 from loregraph.retrieval.confinement import Confinement, confined
-from loregraph_api.access import signing_in
-from loregraph_api.access.callers import Caller
-from loregraph_api.access.door import Door, TurnedAway
-from loregraph_api.access.needs import NEEDS, Need
-from loregraph_api.operation.bodies import BoundedBodies
+from loregraph_api.access import authentication
+from loregraph_api.access.authentication import AccessDenied, Authenticator
+from loregraph_api.access.callers import Caller, Origins
+from loregraph_api.access.permissions import ROUTE_PERMISSIONS, Permission
+from loregraph_api.access.tokens import Tokens
+from loregraph_api.operation.limits import BoundedBodies
 
 _NOBODY = Caller("player", world_id="none")
 
+_SCHEME = {
+    "type": "http",
+    "scheme": "bearer",
+    "description": "From `loregraph token create`. Needed once the data folder has any.",
+}
 
-class Endpoint(NamedTuple):
+
+class RouteEntry(NamedTuple):
     method: str
     path: str
     pattern: re.Pattern[str]
 
 
-def endpoints(app: FastAPI) -> Iterator[Endpoint]:
+def endpoints(app: FastAPI) -> Iterator[RouteEntry]:
     """Every route, in the order in which they are tried. HEAD counts as GET."""
     for route in iter_route_contexts(app.routes):
         methods = {"GET" if method == "HEAD" else method for method in route.methods or ["ANY"]}
         for method in sorted(methods):
-            yield Endpoint(method, route.path or "", route.path_regex)
+            yield RouteEntry(method, route.path or "", route.path_regex)
 
 
-class Guard:
+class AccessMiddleware:
     """ASGI middleware. It gives a request's state `caller`, `role` and the pages' `audience`."""
 
-    def __init__(self, app: ASGIApp, routed: FastAPI, door: Door) -> None:
-        self._app, self._routed, self._door = app, routed, door
+    def __init__(self, app: ASGIApp, routed: FastAPI, authenticator: Authenticator) -> None:
+        self._app, self._routed, self._authenticator = app, routed, authenticator
         self._keep_form = BoundedBodies(_keep_form)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
-            await self._serve(scope, receive, _never_stored(send))
+            await self._serve(scope, receive, _with_no_store(send))
         elif scope["type"] == "websocket":
             await send({"type": "websocket.close"})
         else:
@@ -55,60 +62,64 @@ class Guard:
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
             caller = self._admit(scope)
-        except TurnedAway as refusal:
+        except AccessDenied as refusal:
             await self._answer(Request(scope), refusal)(scope, receive, send)
             return
         bounds = Confinement(caller.world_id, caller.role == "player", caller.character_id)
         with signed(caller.signature), confined(bounds):
             await self._app(scope, receive, send)
 
-    def _answer(self, request: Request, refusal: TurnedAway) -> ASGIApp:
+    def _answer(self, request: Request, refusal: AccessDenied) -> ASGIApp:
         headers, status = request.headers, refusal.status
         if "text/html" not in headers.get("accept", "") or "authorization" in headers:
             challenge = {"WWW-Authenticate": 'Bearer realm="loregraph"'} if status == 401 else None
             return JSONResponse({"detail": str(refusal)}, status, challenge)
         token_would_help = status == 401 or hasattr(request.state, "caller")
-        if token_would_help and signing_in.is_own_form(request) and signing_in.is_short(request):
+        if (
+            token_would_help
+            and authentication.is_own_form(request)
+            and authentication.is_short(request)
+        ):
             request.state.refusal = refusal
             return self._keep_form
-        return signing_in.turned_away(request, refusal)
+        return authentication.denial_page(request, refusal)
 
     def _admit(self, scope: Scope) -> Caller:
         try:
-            caller = self._door.identify(scope, dict(scope["headers"]))
-        except TurnedAway as refusal:
-            if refusal.status == 403 or self._need(scope) is not Need.NOTHING:
+            caller = self._authenticator.identify(scope, dict(scope["headers"]))
+        except AccessDenied as refusal:
+            if refusal.status == 403 or self._permission(scope) is not Permission.NOTHING:
                 raise
             caller = _NOBODY
         audience = "player" if caller.role == "player" else None
         scope.setdefault("state", {}).update(caller=caller, role=caller.role, audience=audience)
-        need = None if caller.unlimited else self._need(scope)
-        if need and not need.is_met_by(caller):
-            raise TurnedAway(403, need.shortfall("This", caller))
+        permission = None if caller.unlimited else self._permission(scope)
+        if permission and not permission.is_met_by(caller):
+            raise AccessDenied(403, permission.denial("This", caller))
         return caller
 
-    def _need(self, scope: Scope) -> Need | None:
+    def _permission(self, scope: Scope) -> Permission | None:
         """None if no route will take the request."""
         path = scope["path"].removeprefix(scope.get("root_path", ""))
         asked = "GET" if scope["method"] == "HEAD" else scope["method"]
         for method, template, pattern in self._endpoints:
             if method in (asked, "ANY") and pattern.match(path):
-                return NEEDS.get((method, template), Need.WRITE_ALL)
+                return ROUTE_PERMISSIONS.get((method, template), Permission.WRITE_ALL)
         return None
 
     @cached_property
-    def _endpoints(self) -> list[Endpoint]:
+    def _endpoints(self) -> list[RouteEntry]:
         return list(endpoints(self._routed))
 
 
 async def _keep_form(scope: Scope, receive: Receive, send: Send) -> None:
     request = Request(scope, receive)
-    response = await signing_in.keep_form(request, request.state.refusal)
+    response = await authentication.keep_form(request, request.state.refusal)
     await response(scope, receive, send)
 
 
-def _never_stored(send: Send) -> Send:
-    """Any answer may hold a secret, so no browser or proxy keeps one that does not ask it to."""
+def _with_no_store(send: Send) -> Send:
+    """Any response may hold a secret, so `Cache-Control` defaults to `no-store`."""
 
     async def marking(message: Message) -> None:
         if message["type"] == "http.response.start":
@@ -117,3 +128,24 @@ def _never_stored(send: Send) -> Send:
         await send(message)
 
     return marking
+
+
+def protect(
+    app: FastAPI, cors_origins: Sequence[str], allowed_hosts: Sequence[str], exposed: bool
+) -> None:
+    """Call this before adding the pages, and before CORS, which must answer preflights itself."""
+    tokens = Tokens(app.state.library.folder)
+    app.state.authenticator = Authenticator(tokens, Origins(cors_origins, allowed_hosts), exposed)
+    app.add_middleware(AccessMiddleware, routed=app, authenticator=app.state.authenticator)
+    app.router.routes.extend(authentication.router.routes)
+    describe = app.openapi
+
+    # Declared here, because a security dependency would be solved again for every request.
+    def with_tokens() -> dict[str, Any]:
+        document = describe()
+        document["components"]["securitySchemes"] = {"token": _SCHEME}
+        document["security"] = [{"token": []}, {}]
+        document["paths"]["/health"]["get"]["security"] = []
+        return document
+
+    app.openapi = with_tokens  # type: ignore[method-assign]

@@ -1,5 +1,6 @@
-"""`loregraph backup`"""
+"""The commands `backup`, `restore` and `migrate`."""
 
+import dataclasses
 from pathlib import Path
 from typing import IO
 
@@ -18,7 +19,7 @@ from loregraph_api.failure import Failure
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 @click.option("--force", is_flag=True, help="Replace the file if it exists.")
 @common_options
-def command(file: Path, force: bool, target: Target, as_json: bool) -> None:
+def backup_command(file: Path, force: bool, target: Target, as_json: bool) -> None:
     """Write every world, with its history, to one file. A server can go on serving."""
     from loregraph.backups.file import verify
     from loregraph.store.folder import whole_file
@@ -57,3 +58,60 @@ def _download(api: Api, copy: IO[bytes]) -> None:
             f"No whole backup came from {api.http.base_url}: {error}. "
             "Check the address and the server's log, then try again."
         ) from None
+
+
+@click.command("restore")
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option(
+    "--world",
+    "worlds",
+    multiple=True,
+    metavar="WORLD",
+    help="Restore only this world. Can be repeated.",
+)
+@click.option(
+    "--replace", is_flag=True, help="Erase any world that has the same id or name, for good."
+)
+@common_options
+def restore_command(
+    file: Path, worlds: tuple[str, ...], replace: bool, target: Target, as_json: bool
+) -> None:
+    """Put back the worlds of a backup. The whole file is checked before anything changes."""
+    with dataclasses.replace(target, may_create=True).connect() as api:
+        restored = api.upload("/restore", file.read_bytes(), world=list(worlds), replace=replace)
+    if as_json:
+        write_json(restored)
+        return
+    for world in restored["replaced"]:
+        say(f"Erased the “{world['name']}” that was here.")
+    for world in restored["worlds"]:
+        say(f"Restored “{world['name']}”.")
+    if not restored["worlds"]:
+        say("The backup holds no worlds.")
+    if restored["tokens_restored"]:
+        say("Restored the access tokens too. `loregraph token list` shows them.")
+
+
+@click.command("migrate")
+@click.option(
+    "--to",
+    type=int,
+    metavar="N",
+    help="The format to go to, for an older loregraph. By default, this one's own.",
+)
+@common_options
+def migrate_command(to: int | None, target: Target, as_json: bool) -> None:
+    """Back up a data folder, then bring it to another format. Stop its server first."""
+    from loregraph.backups.migrating import migrate
+
+    if target.url or not target.data:
+        raise Failure("A server cannot migrate what it has open. Stop it, and give --data.")
+    target.check()
+    done = migrate(target.data, to)
+    if as_json:
+        write_json(done.model_dump(mode="json"))
+    elif done.backup:
+        say(f"Backed up to {done.backup}.")
+        say(f"{target.data} has gone from format {done.before} to format {done.after}.")
+    else:
+        say(f"{target.data} is already in format {done.after}.")

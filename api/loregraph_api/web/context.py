@@ -1,14 +1,20 @@
-"""One request for a page: what was typed, what went wrong, and the answer."""
+"""One request for a page: what was typed, what went wrong, and the response.
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+`PageRoute` gives every page its headers, its error page and its protection from cross-site forms.
+"""
+
+from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Annotated, Any
 from urllib.parse import quote, urlencode
 
-from fastapi import Depends, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import RedirectResponse
+from fastapi.routing import APIRoute
 from pydantic import ValidationError
 from starlette.datastructures import FormData, UploadFile
+from starlette.exceptions import HTTPException
 
 from loregraph import (
     ConflictFilter,
@@ -21,18 +27,28 @@ from loregraph import (
     World,
 )
 from loregraph.exchange.readers import MAX_BYTES
+from loregraph.ledger.signature import actions_taken
 from loregraph.lore.claim import OnConflict
+from loregraph.lore.conflict import Clash
 from loregraph.lore.model import MAX_TEXT
-from loregraph_api.access.needs import Need
+from loregraph.lore.predicate import Consequences
+from loregraph_api.access.callers import is_same_origin
+from loregraph_api.access.permissions import Permission
 from loregraph_api.http.errors import status_of
 from loregraph_api.http.wiring import OpenWorld, WorldForAnyReader
 from loregraph_api.web import forms
-from loregraph_api.web.drawing.years import lifetime
-from loregraph_api.web.notices import Notice, Notices
-from loregraph_api.web.rendering import render
+from loregraph_api.web.drawing import lifetime
+from loregraph_api.web.forms import Flash, Flashes, content_of
+from loregraph_api.web.rendering import HEADERS, render
 from loregraph_api.web.words import mistake_in, plain
 
 _LISTED, _MOST_LISTED = 30, 2000
+
+Handler = Callable[[Request], Coroutine[Any, Any, Response]]
+
+_FOREIGN = "That form was sent from another site, so nothing was changed. Use the form here."
+
+_MOST_SHOWN = 10
 
 
 class _Cancelled(Exception):
@@ -43,7 +59,7 @@ async def posted_form(request: Request) -> FormData:
     return await request.form(max_part_size=MAX_TEXT)
 
 
-class Visit:
+class PageContext:
     def __init__(self, request: Request) -> None:
         self.request = request
         self.form: dict[str, str] = dict(request.query_params)
@@ -59,8 +75,8 @@ class Visit:
         self.audience: str | None = getattr(request.state, "audience", None)
         """Set by a middleware, it fixes who is reading, and leaves the page no way to others."""
         self.caller = getattr(request.state, "caller", None)
-        self.may_write = self.caller is None or Need.WRITE.is_met_by(self.caller)
-        self._notices: Notices = request.app.state.notices
+        self.may_write = self.caller is None or Permission.WRITE.is_met_by(self.caller)
+        self._notices: Flashes = request.app.state.notices
         self.forms: forms.Forms = request.app.state.forms
         self._submission = getattr(request.state, "submission", None) or forms.Submission()
         self.idempotency_key: str | None = getattr(request.state, "idempotency_key", None)
@@ -150,7 +166,7 @@ class Visit:
         fields.pop("once", None)
         for name in self.files:
             fields["upload"] = forms.new_key()
-            self.forms.uploads[fields["upload"]] = forms.Upload(*self.upload(name))
+            self.forms.uploads[fields["upload"]] = forms.HeldUpload(*self.upload(name))
         asking: dict[str, Any] = {
             "question": question,
             "lines": lines,
@@ -161,7 +177,7 @@ class Visit:
         return self.show("confirm.html", fields=fields, asked_before=agreed, **asking)
 
     @property
-    def notice(self) -> Notice | None:
+    def notice(self) -> Flash | None:
         return self._notices.find(self.request.url.path, self.form.get("notice", ""))
 
     @contextmanager
@@ -205,10 +221,10 @@ class Visit:
             form |= {"etag": etag, "shown": forms.fingerprints(filled)}
         else:
             form["etag"] = self.etag
-        context = {"visit": self, "base": self.base, "form": form, "stale": stale}
+        context = {"ctx": self, "base": self.base, "form": form, "stale": stale}
         return render(template, self.status, context | more)
 
-    def done(self, path: str, notice: Notice | str, skip: int = 0, etag: object = None) -> Response:
+    def done(self, path: str, notice: Flash | str, skip: int = 0, etag: object = None) -> Response:
         """Go on to a page under `base`, which then says what was done.
 
         `etag` is the record's new version, which this form may overwrite if it is sent again.
@@ -216,14 +232,14 @@ class Visit:
         if etag is not None:
             self._submission.etag = str(etag)
         self.forms.uploads.pop(self.posted.get("upload", ""), None)
-        notice = Notice(notice) if isinstance(notice, str) else notice
+        notice = Flash(notice) if isinstance(notice, str) else notice
         self._submission.undo = notice.undo and self.base + notice.undo
         token = self._notices.keep(self.base + path, notice)
         place = f"&skip={skip}" if skip else ""
         return RedirectResponse(f"{self.base}{path}?notice={token}{place}", 303)
 
 
-class WorldVisit(Visit):
+class WorldPageContext(PageContext):
     def __init__(self, request: Request, world: World) -> None:
         super().__init__(request)
         self.world = world
@@ -250,23 +266,110 @@ class WorldVisit(Visit):
         return self.world.conflicts.page(ConflictFilter(), limit=0).total
 
 
-async def _visit(request: Request) -> Visit:
-    visit = Visit(request)
-    await visit.read_form()
-    return visit
+async def _context(request: Request) -> PageContext:
+    ctx = PageContext(request)
+    await ctx.read_form()
+    return ctx
 
 
-async def _readers_visit(request: Request, world: WorldForAnyReader) -> WorldVisit:
-    visit = request.state.visit = WorldVisit(request, world)
-    await visit.read_form()
-    return visit
+async def _any_readers_context(request: Request, world: WorldForAnyReader) -> WorldPageContext:
+    ctx = request.state.ctx = WorldPageContext(request, world)
+    await ctx.read_form()
+    return ctx
 
 
-async def _world_visit(request: Request, world: OpenWorld) -> WorldVisit:
-    return await _readers_visit(request, world)
+async def _world_context(request: Request, world: OpenWorld) -> WorldPageContext:
+    return await _any_readers_context(request, world)
 
 
-Outside = Annotated[Visit, Depends(_visit)]
-Inside = Annotated[WorldVisit, Depends(_world_visit)]
-InsideForAnyReader = Annotated[WorldVisit, Depends(_readers_visit)]
+LibraryPage = Annotated[PageContext, Depends(_context)]
+WorldPage = Annotated[WorldPageContext, Depends(_world_context)]
+WorldPageForAnyReader = Annotated[WorldPageContext, Depends(_any_readers_context)]
 """For a page that heeds `audience` in its URL."""
+
+
+class PageRoute(APIRoute):
+    def get_route_handler(self) -> Handler:
+        handle = super().get_route_handler()
+
+        async def as_page(request: Request) -> Response:
+            ctx, response = PageContext(request), None
+            try:
+                if request.method == "POST" and not is_same_origin(dict(request.headers.raw)):
+                    raise HTTPException(403, _FOREIGN)
+                with ctx.attempt(), actions_taken() as request.state.actions:
+                    await ctx.read_form()
+                    response = await _once(ctx, handle)
+            except HTTPException as error:
+                ctx.status, ctx.problem = error.status_code, error.detail
+            finally:
+                await request.close()
+            if response is None:
+                innermost = getattr(request.state, "ctx", ctx)
+                response = ctx.show("error.html", home=innermost.base)
+            response.headers.update(HEADERS)
+            return response
+
+        return as_page
+
+
+async def _once(ctx: PageContext, handle: Handler) -> Response:
+    """A form that is sent again unchanged waits for its first sending, and gets the same answer."""
+    request, key = ctx.request, ctx.posted.get("once")
+    if not key:
+        return await handle(request)
+    submission = ctx.forms.submission(ctx.caller and ctx.caller.signature, key[:64])
+    content = await run_in_threadpool(content_of, str(request.url), await posted_form(request))
+    async with submission.lock:
+        if submission.content == content:
+            return RedirectResponse(submission.location, 303)
+        request.state.submission, request.state.idempotency_key = submission, content
+        response = await handle(request)
+        if response.status_code == 303:
+            submission.content, submission.location = content, response.headers["location"]
+            ctx.forms.forget_undone(request.url.path)
+        return response
+
+
+def page_router(prefix: str = "/ui/worlds/{world_id}") -> APIRouter:
+    return APIRouter(prefix=prefix, route_class=PageRoute, include_in_schema=False)
+
+
+def download(data: bytes, media_type: str, filename: str) -> Response:
+    disposition = f"attachment; filename*=UTF-8''{quote(filename)}"
+    return Response(data, 200, {"Content-Disposition": disposition}, media_type)
+
+
+def changes_canon(preview: Consequences) -> bool:
+    """Whether a change would let a waiting claim in, or close a conflict unasked."""
+    return bool(preview.admitted or preview.conflicts_closed)
+
+
+def lines_of(change: Consequences) -> list[str]:
+    return with_total(change, list(change.action.changes) if change.action else [])
+
+
+def with_total(change: Consequences, lines: list[str]) -> list[str]:
+    """A long list is folded away, so what it does to canon is also said at its head."""
+    counts = {
+        "Waiting claims that become canon": len(change.admitted),
+        "Conflicts that open": change.conflict_count,
+    }
+    total = " ".join(f"{label}: {count:,}." for label, count in counts.items() if count)
+    return [total, *lines] if total and lines[_MOST_SHOWN:] else lines
+
+
+def refuse_conflicts(ctx: WorldPageContext, preview: Consequences) -> None:
+    """Give a form back with the conflicts that it would open, unless those were accepted."""
+    if preview.conflicts and ctx.on_conflict == "reject":
+        fields = set(Clash.model_fields)
+        error = Contradiction(
+            [Violation(**c.model_dump(include=fields)) for c in preview.conflicts]
+        )
+        error.count = preview.conflict_count
+        raise error
+
+
+def notice_of(ctx: WorldPageContext, text: str, lines: Sequence[str]) -> Flash:
+    details = [*lines[:_MOST_SHOWN], "History has more."] if lines[_MOST_SHOWN:] else lines
+    return Flash(text, details, undo=ctx.undo())

@@ -1,5 +1,6 @@
-"""`loregraph import`"""
+"""The commands `import` and `export`."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -8,20 +9,18 @@ from typing import Any
 
 import click
 
-from loregraph_api.cli.importing import (
+from loregraph_api.cli.options import (
+    BRIEF,
+    common_options,
     file_options,
     packed,
-    show_conflicts,
-    show_notices,
-    show_removals,
+    reader_options,
+    verbose_option,
 )
-from loregraph_api.cli.options import common_options
-from loregraph_api.cli.output import say, write_json
-from loregraph_api.cli.progress import progress
-from loregraph_api.cli.reports import BRIEF, verbose_option
+from loregraph_api.cli.output import progress, save, say, write, write_json
+from loregraph_api.cli.reports import show_conflicts, show_notices, show_removals
 from loregraph_api.client.api import Api
-from loregraph_api.client.data_folder import is_data_folder
-from loregraph_api.client.target import Target
+from loregraph_api.client.target import Target, is_data_folder
 from loregraph_api.client.words import counted
 from loregraph_api.failure import Failure
 
@@ -36,6 +35,18 @@ _COUNTS = (
     ("unchanged", "item", None, "unchanged"),
     ("pruned", "item", None, "pruned"),
 )
+
+_BY_SUFFIX = {
+    ".trig": "trig",
+    ".nq": "nquads",
+    ".ttl": "turtle",
+    ".jsonld": "jsonld",
+    ".rdf": "rdfxml",
+    ".csv": "csv",
+    ".json": "sillytavern",
+    ".md": "markdown",
+    ".docx": "docx",
+}
 
 
 @click.command("import")
@@ -61,7 +72,7 @@ _COUNTS = (
 @click.option("--dry-run", is_flag=True, help="Report, but store nothing.")
 @verbose_option
 @common_options
-def command(
+def import_command(
     name: str,
     paths: tuple[Path, ...],
     calendar: Path | None,
@@ -85,7 +96,7 @@ def command(
     if as_json:
         write_json(report)
     else:
-        _show(report, name, verbose)
+        _show_import(report, name, verbose)
 
 
 @contextmanager
@@ -110,7 +121,7 @@ def _world_to_fill(target: Target, name: str, dry_run: bool) -> Iterator[Api]:
                     unused.request("DELETE", "", {"confirm": made["name"]})
 
 
-def _show(report: dict[str, Any], name: str, verbose: bool) -> None:
+def _show_import(report: dict[str, Any], name: str, verbose: bool) -> None:
     conflicts, stored = report["conflicts"], not report["dry_run"]
     show_conflicts(conflicts if verbose else conflicts[:BRIEF], stored)
     show_notices(report, verbose)
@@ -129,3 +140,55 @@ def _show(report: dict[str, Any], name: str, verbose: bool) -> None:
     if conflicts:
         remedy = "`loregraph resolve` settles them" if stored else "`loregraph check` lists them"
         say(f"{counted(len(conflicts), 'open conflict')}: {remedy}.")
+
+
+@click.command("export")
+@click.argument("name", metavar="WORLD")
+@click.argument("file", type=click.Path(dir_okay=False, allow_dash=True, path_type=Path))
+@click.option(
+    "--format",
+    type=click.Choice(list(_BY_SUFFIX.values())),
+    help="By default, told from the file's name.",
+)
+@reader_options
+@click.option("--force", is_flag=True, help="Replace the file if it exists.")
+@common_options
+def export_command(
+    name: str,
+    file: Path,
+    format: str | None,
+    character: str | None,
+    force: bool,
+    target: Target,
+    as_json: bool,
+    **reader: str | None,
+) -> None:
+    """Write a world to a file, or with -, to standard output.
+
+    A .trig or .nq file holds all of it. Also: .ttl, .jsonld, .rdf, .csv, and .json for a
+    SillyTavern lorebook. A .md or .docx file is the series bible, to be read.
+    """
+    piped = str(file) == "-"
+    format = format or ("trig" if piped else _BY_SUFFIX.get(file.suffix.lower()))
+    if format is None:
+        raise Failure(
+            f"{file} names no format. End it in {', '.join(_BY_SUFFIX)} or give --format."
+        )
+    if file.is_file() and not (force or piped):
+        raise Failure(f"{file} already exists. Choose another name, or replace it with --force.")
+    with target.world(name) as world:
+        reader = world.reader(reader, character)
+        export = world.request("GET", "/export", {"format": format, **reader})
+    if piped and sys.stdout.isatty() and format == "docx":
+        raise Failure("A .docx file cannot be shown on a terminal. Give a file's name.")
+    if piped and sys.stdout.isatty():
+        write(export.text)
+    elif piped:
+        sys.stdout.buffer.write(export.content)
+        sys.stdout.buffer.flush()
+    else:
+        save(file, export.content)
+        if as_json:
+            write_json({"file": str(file), "format": format, "bytes": len(export.content)})
+        else:
+            say(f"Wrote {file}: {counted(len(export.content), 'byte')} of {format}.")

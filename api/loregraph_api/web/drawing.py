@@ -1,23 +1,171 @@
-"""Graphs in columns. Names stack downward, so that a large family grows long but never wide."""
+"""Laying out timelines and graphs, which the templates turn into SVG.
 
-from collections.abc import Sequence
+A timeline's marks are percentages of its width, so it fits any screen unscaled. A graph is in
+columns, with names stacked downward, so a large family grows long but never wide.
+"""
+
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import count
+from math import sqrt
 from typing import NamedTuple
 from unicodedata import east_asian_width
 
 from loregraph import Calendar, Entity
+from loregraph.lore.calendar import read_date
+from loregraph.lore.dates import DAWN, DOOM, NotADate, StoryDate
 from loregraph.lore.sentences import circumstances
+from loregraph.views.chronicle import Entry, Timeline
 from loregraph.views.citing import Citation
-from loregraph.views.kin import Branch, Family, Person
-from loregraph_api.web.drawing.years import lifetime, period, warnings
+from loregraph.views.kin import Branch, Family, Marks, Person
 from loregraph_api.web.words import TRUTHS
+
+_MOST_TICKS, _MARGIN = 6, 4
+# A label is centred on its tick, and must not run off either end.
+_LABELLED = (7, 93)
 
 _WIDTH, _HEIGHT, _ROW, _TOP, _STUB = 170, 42, 50, 34, 12
 _LABEL, _MOST_FURTHER = 150, 4
 _GENERATIONS = ("Grandparents", "Parents", "Own generation", "Children", "Grandchildren")
 
 
-class Node(NamedTuple):
+def year_name(day: int, calendar: Calendar) -> str:
+    """The year of a day, with its era: `93 PR`."""
+    parser = calendar.reader.parser
+    _, month, day_of_month = parser.counter.date_of(day)
+    return calendar.write(day).removeprefix(f"{day_of_month} {parser.months[month]}").lstrip(", ")
+
+
+def lifetime(person: Person, calendar: Calendar) -> str:
+    born, died = (_year(date, calendar) if date else "" for date in (person.born, person.died))
+    if born and died:
+        years = f"{born} – {died}"
+    else:
+        years = f"born {born}" if born else f"died {died}" if died else ""
+    # First, so that a box too narrow for both cuts the years and not the warning.
+    return f"{', '.join(marks)}: {years}" if (marks := _warnings(person.life)) else years
+
+
+def _warnings(marks: Marks) -> list[str]:
+    return ["secret"] * marks.secret + ["in conflict"] * marks.in_conflict
+
+
+def _period(marks: Marks, calendar: Calendar) -> str:
+    """When a tie will begin or has ended, by the year: `until 1825`."""
+    bounds = []
+    for word, text in (("from", marks.starts), ("until", marks.ends)):
+        if text:
+            try:
+                bounds.append(f"{word} {_year(read_date(text, calendar), calendar)}")
+            except NotADate:
+                bounds.append(f"{word} {text}")
+    return " ".join(bounds)
+
+
+def _year(date: StoryDate, calendar: Calendar) -> str:
+    counter = calendar.reader.parser.counter
+    year = year_name(counter.new_year(counter.counted(date.year)), calendar)
+    if date.first == DAWN:
+        return f"by {year}"
+    if date.last == DOOM:
+        return f"after {year}"
+    return f"c. {year}" if date.vague else year
+
+
+class Axis(NamedTuple):
+    first: int
+    last: int
+
+    def x(self, day: int) -> float:
+        share = (day - self.first) / max(1, self.last - self.first)
+        return round(min(100, max(0, _MARGIN + share * (100 - 2 * _MARGIN))), 2)
+
+    def ticks(self, calendar: Calendar) -> list[tuple[float, str]]:
+        counter = calendar.reader.parser.counter
+        first, last = calendar.year_of(self.first), calendar.year_of(self.last)
+        if last - first < 2:
+            days = {self.first + (self.last - self.first) * part // 4 for part in (1, 3)}
+            return [(self.x(day), calendar.write(day)) for day in sorted(days)]
+        steps = (digit * 10**power for power in count() for digit in (1, 2, 5))
+        step = next(step for step in steps if (last - first) // step < _MOST_TICKS)
+        years = range(-(-first // step) * step, last + 1, step)
+        days = {counter.new_year(counter.counted(year)) for year in years}
+        ticks = [(self.x(day), year_name(day, calendar)) for day in sorted(days)]
+        return [tick for tick in ticks if _LABELLED[0] <= tick[0] <= _LABELLED[1]] or ticks
+
+
+class TimelineRow(NamedTuple):
+    entry: Entry
+    year: str
+    x: float
+    start: float
+    end: float
+    shape: str
+    """`life`, `span`, `vague`, or `point`."""
+
+
+class Bar(NamedTuple):
+    x: float
+    width: float
+    height: float
+    events: int
+    first: str
+    last: str
+    shown: bool
+    """Whether this page's rows fall in it."""
+
+
+class Chart(NamedTuple):
+    rows: list[TimelineRow]
+    ticks: list[tuple[float, str]]
+    now: float | None
+    bars: list[Bar]
+    bar_ticks: list[tuple[float, str]]
+
+
+def timeline_chart(timeline: Timeline, calendar: Calendar) -> Chart:
+    entries, bins = timeline.entries.items, timeline.bins
+    axis = _covering(day for e in entries for day in (e.day, e.death, None if e.vague else e.end))
+    whole, most = Axis(bins[0].first, bins[-1].last + 1), max(each.events for each in bins)
+    bars = [
+        Bar(
+            x=whole.x(each.first),
+            width=round((whole.x(each.last + 1) - whole.x(each.first)) * 0.85, 2),
+            # By its root, so that a quiet century still shows beside a crowded one.
+            height=round(4 + 52 * sqrt(each.events / most), 1),
+            events=each.events,
+            first=calendar.write(each.first),
+            last=calendar.write(each.last),
+            shown=each.first <= entries[-1].day and entries[0].day <= each.last,
+        )
+        for each in bins
+        if each.events
+    ]
+    today = 0 if timeline.now is None else axis.x(timeline.now)
+    rows = [_row(entry, axis, calendar) for entry in entries]
+    return Chart(
+        rows, axis.ticks(calendar), today if 0 < today < 100 else None, bars, whole.ticks(calendar)
+    )
+
+
+def _covering(days: Iterable[int | None]) -> Axis:
+    known = [day for day in days if day is not None and DAWN < day < DOOM]
+    return Axis(min(known), max(known))
+
+
+def _row(entry: Entry, axis: Axis, calendar: Calendar) -> TimelineRow:
+    start, end, claim = entry.start, entry.end, entry.citation.claim
+    if entry.death is not None:
+        shape, start, end = "life", entry.day, entry.death
+    elif entry.vague:
+        shape = "vague"
+    else:
+        shape = "span" if claim.valid_from or claim.valid_until else "point"
+    year = year_name(entry.day, calendar)
+    return TimelineRow(entry, year, axis.x(entry.day), axis.x(start), axis.x(end), shape)
+
+
+class GraphNode(NamedTuple):
     x: float
     y: float
     entity: Entity
@@ -32,11 +180,11 @@ class Node(NamedTuple):
 
 
 @dataclass
-class Graph:
+class GraphLayout:
     gap: int
     node_width: int = _WIDTH
     node_height: int = _HEIGHT
-    nodes: list[Node] = field(default_factory=list)
+    nodes: list[GraphNode] = field(default_factory=list)
     edges: list[tuple[str, str]] = field(default_factory=list)
     """Each is a path and its kind."""
     headings: list[tuple[float, str]] = field(default_factory=list)
@@ -49,7 +197,7 @@ class Graph:
         return left, top, right - left, max(n.y for n in self.nodes) + _HEIGHT + 2 - top
 
     @property
-    def columns(self) -> list[tuple[str, list[Node]]]:
+    def columns(self) -> list[tuple[str, list[GraphNode]]]:
         """For a screen too narrow for the drawing: its centre, then each column by its heading."""
         (centre, *rest), headings = self.nodes, dict(self.headings)
         places = sorted({node.x for node in rest})
@@ -65,16 +213,16 @@ class Graph:
         kind: str = "",
         name: str = "",
         through: str = "",
-    ) -> Node:
+    ) -> GraphNode:
         name, room = name or entity.canonical_name, self.node_width - 18
         x, y = column * (self.node_width + self.gap), row * _ROW
         title = f"{name}, {note}" if note else name
         cut = _cut(name, room / 7.5), _cut(note, room / 5.8)
-        node = Node(x, y, entity, *cut, title, kind, name, note, through)
+        node = GraphNode(x, y, entity, *cut, title, kind, name, note, through)
         self.nodes.append(node)
         return node
 
-    def join(self, near: Node, far: Node, kind: str = "") -> None:
+    def join(self, near: GraphNode, far: GraphNode, kind: str = "") -> None:
         """All the lines from one node share a trunk beside it."""
         if near.x < far.x:
             start, stub, end = near.x + self.node_width, _STUB, far.x
@@ -85,15 +233,17 @@ class Graph:
         self.edges.append((f"M{start + stub} {y}H{end}", kind))
 
 
-def family_tree(family: Family, calendar: Calendar) -> Graph | None:
+def family_tree(family: Family, calendar: Calendar) -> GraphLayout | None:
     """Each column starts at the top, so that the person and their nearest are seen first."""
     if not (family.parents or family.children or family.siblings or family.spouses):
         return None
-    graph = Graph(gap=2 * _STUB)
+    graph = GraphLayout(gap=2 * _STUB)
 
-    def add(column: int, row: float, person: Person, role: str = "", through: str = "") -> Node:
+    def add(
+        column: int, row: float, person: Person, role: str = "", through: str = ""
+    ) -> GraphNode:
         tie = person.tie._replace(secret=person.tie.secret or person.entity.secret)
-        standing = " ".join(filter(None, [", ".join(warnings(tie)), role, period(tie, calendar)]))
+        standing = " ".join(filter(None, [", ".join(_warnings(tie)), role, _period(tie, calendar)]))
         note = " · ".join(filter(None, [standing, lifetime(person, calendar)]))
         kind = "centre" if person is family.person else "qualified" if any(tie) else ""
         return graph.add(column, row, person.entity, note, kind, through=through)
@@ -131,11 +281,13 @@ def family_tree(family: Family, calendar: Calendar) -> Graph | None:
     return graph
 
 
-def web(entity: Entity, incoming: list[Citation], outgoing: list[Citation]) -> Graph | None:
+def claim_graph(
+    entity: Entity, incoming: list[Citation], outgoing: list[Citation]
+) -> GraphLayout | None:
     """Claims read from left to right: their subjects, the entity, then their objects."""
     if not incoming and not outgoing:
         return None
-    graph = Graph(gap=_LABEL + 3 * _STUB)
+    graph = GraphLayout(gap=_LABEL + 3 * _STUB)
     centre = graph.add(1, 0, entity, entity.type, "centre")
     for column, claims in ((0, incoming), (2, outgoing)):
         for row, cited in enumerate(sorted(claims, key=lambda cited: cited.predicate.name)):

@@ -1,15 +1,67 @@
-"""`loregraph proposals`"""
+"""The commands `read` and `proposals`."""
 
 from typing import Any
 
 import click
 
 from loregraph_api.cli.options import common_options
-from loregraph_api.cli.output import say, table, write_json
-from loregraph_api.client.api import Api
-from loregraph_api.client.proposals import described, target_id, whole_ids
+from loregraph_api.cli.output import progress, say, table, write_json
+from loregraph_api.client.api import Api, merge_target_id, proposal_ids
 from loregraph_api.client.target import Target
-from loregraph_api.client.words import counted, short
+from loregraph_api.client.words import counted, proposal_text, short
+
+
+@click.command("read")
+@click.argument("name", metavar="WORLD")
+@click.argument("chapters", metavar="[CHAPTER]...", nargs=-1)
+@click.option(
+    "--accept",
+    type=click.FloatRange(0, 1),
+    metavar="CONFIDENCE",
+    help="Then accept every proposal that is at least this sure, such as 0.9.",
+)
+@click.option(
+    "--strategy",
+    type=click.Choice(["pattern", "llm"]),
+    help="With llm, your language model reads the book too.",
+)
+@common_options
+def read_command(
+    name: str,
+    chapters: tuple[str, ...],
+    accept: float | None,
+    strategy: str | None,
+    target: Target,
+    as_json: bool,
+) -> None:
+    """Read a world's documents, and propose their cast and facts.
+
+    Nothing enters canon until you accept it.
+    """
+    with target.world(name) as world, progress(world, "Reading"):
+        ids = [world.document_id(title) for title in chapters] or None
+        read = world.post("/read", {"document_ids": ids, "strategy": strategy})
+        if accept is not None:
+            read["accepted"] = world.post("/proposals/accept", {"confidence": accept})
+            read["proposals_open"] = world.total("/proposals")
+    if as_json:
+        write_json(read)
+        return
+    if not read["words_read"] + read["words_unchanged"]:
+        say(f"{name} has no text to read. Bring a manuscript in with `loregraph import`.")
+        return
+    unchanged = f" ({read['words_unchanged']:,} more are unchanged)" * bool(read["words_unchanged"])
+    made = counted(read["proposals_created"], "new proposal")
+    say(f"Read {counted(read['words_read'], 'word')}{unchanged}: {made}.", "bold")
+    for line in read["not_checked"]:
+        say(line, "yellow")
+    if accept is not None:
+        _show_decided(read["accepted"])
+    if read["proposals_open"]:
+        say(
+            f"{counted(read['proposals_open'], 'proposal')} to review: `loregraph proposals` lists "
+            "them, and the Proposals page of `loregraph serve` takes them by keyboard."
+        )
 
 
 @click.command("proposals")
@@ -41,7 +93,7 @@ from loregraph_api.client.words import counted, short
     help="Change a field, such as canonical_name, type, alias or object_text. Can be repeated.",
 )
 @common_options
-def command(
+def proposals_command(
     name: str,
     kind: str | None,
     status: str | None,
@@ -62,15 +114,15 @@ def command(
         write_json(answers[:limit])
     elif is_deciding:
         for answer in answers:
-            show_decided(answer)
+            _show_decided(answer)
     else:
         _list(answers[:limit], evidence)
         say(counted(len(answers), f"{status or 'open'} proposal") + ".", "bold")
 
 
-def show_decided(answer: dict[str, Any]) -> None:
+def _show_decided(answer: dict[str, Any]) -> None:
     if "proposals" not in answer:
-        say(f"{short(answer['id'])} is {answer['status']}: {described(answer)}")
+        say(f"{short(answer['id'])} is {answer['status']}: {proposal_text(answer)}")
     elif action := answer["action"]:
         say(f"{action['text']}. To take this back, undo {short(action['id'])}.")
     else:
@@ -87,13 +139,13 @@ def _decide(
     accept: tuple[str, ...],
     accept_above: float | None,
 ) -> list[dict[str, Any]]:
-    rejected, accepted = whole_ids(world, reject), whole_ids(world, accept)
+    rejected, accepted = proposal_ids(world, reject), proposal_ids(world, accept)
     answers = []
     for given, setting in mend:
         field, is_set, value = setting.partition("=")
         if not is_set:
             raise click.UsageError(f"--mend needs FIELD=VALUE, and “{setting}” has no =.")
-        path = f"/proposals/{whole_ids(world, [given])[0]}"
+        path = f"/proposals/{proposal_ids(world, [given])[0]}"
         kind = world.get(path)["kind"]
         typed = [each.strip() for each in value.split(";") if each] if field == "aliases" else value
         patch = (
@@ -103,7 +155,10 @@ def _decide(
         )
         answers.append(world.request("PATCH", path, json=patch).json())
     if merge:
-        path, into = f"/proposals/{whole_ids(world, merge[:1])[0]}", target_id(world, merge[1])
+        path, into = (
+            f"/proposals/{proposal_ids(world, merge[:1])[0]}",
+            merge_target_id(world, merge[1]),
+        )
         answers.append(world.request("PATCH", path, json={"merge_into": into}).json())
     if rejected:
         answers.append(world.post("/proposals/reject", {"ids": rejected}))
@@ -116,7 +171,7 @@ def _decide(
 
 def _list(proposals: list[dict[str, Any]], evidence: bool) -> None:
     rows = [
-        (short(p["id"]), f"{p['confidence']:.2f}", f"{p['mentions']:,}", described(p))
+        (short(p["id"]), f"{p['confidence']:.2f}", f"{p['mentions']:,}", proposal_text(p))
         for p in proposals
     ]
     if rows and not evidence:
