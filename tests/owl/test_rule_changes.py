@@ -16,6 +16,7 @@ from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.entity import Entity
 from loregraph.lore.predicate import PredicatePatch
 from loregraph.rules import gate
+from loregraph.rules.audit import audit_in_memory
 from loregraph.rules.owl import load, starter
 from loregraph.store.interface import Edit
 from loregraph.store.terms import Term
@@ -121,7 +122,7 @@ def assert_stored_is_derived(ledger):
 def new_in_a_full_audit(ledger, ontology):
     with ledger.changing() as trial:
         trial.adopt(replace(ledger.rulebook, ontology=ontology))
-        found = gate.audit(trial).violations
+        found = audit_in_memory(trial).violations
     return clashes(v for v in found if not gate.standing(ledger, v))
 
 

@@ -10,7 +10,6 @@ from loregraph.canon.concurrency import check_unchanged
 from loregraph.canon.rule_changes import apply_ontology, consequences_of, rulebook_of, switch_rules
 from loregraph.canon.staging import open_conflicts
 from loregraph.canon.writing import guard, writing
-from loregraph.ledger.collector import collector_paused
 from loregraph.ledger.graphs import CATALOGUE, Graphs
 from loregraph.ledger.kinds import decode
 from loregraph.ledger.ledger import Ledger
@@ -34,7 +33,7 @@ from loregraph.lore.world import (
     WorldInfo,
     WorldPatch,
 )
-from loregraph.rules import gate
+from loregraph.rules.audit import audit
 from loregraph.rules.owl import read_ontology, starter
 from loregraph.store.interface import Edit, Store
 from loregraph.store.terms import LORE, RDF, id_of
@@ -183,12 +182,12 @@ def _differences(old: WorldInfo, new: WorldInfo) -> Iterator[str]:
 
 def audit_world(ledger: Ledger, open_them: bool) -> Audit:
     # Under the writer lock, so that it judges one state of the world.
-    with writing(ledger) as change, collector_paused():
-        audit = gate.audit(change)
+    with writing(ledger) as change:
+        found = audit(ledger)
         if open_them:
-            open_conflicts(change, audit.violations)
+            open_conflicts(change, found.violations)
         unread = [_warning(date, ledger.info.id) for date in all_unread_dates(ledger)]
-        return audit.but(warnings=[*audit.warnings, *unread])
+        return found.but(warnings=[*found.warnings, *unread])
 
 
 def _warning(date: UnreadableDate, world_id: str) -> Violation | Gap:

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from itertools import islice
@@ -106,6 +107,18 @@ class Ledger(View):
             record = decode(rows.pop()[0])
             if isinstance(record, kind) and not record.gone:
                 yield record
+
+    def claim_counts(self) -> list[tuple[str, int]]:
+        """Each entity's id, oldest first, with how many claims have it as subject or object."""
+        world, counts = self.graphs.world, Counter[str]()
+        for role in (RDF.subject, RDF.object):
+            match = f"GRAPH {world} {{ ?r {role} ?e FILTER (isIRI(?e)) }}"
+            rows = self.store.select(f"SELECT ?e (COUNT(*) AS ?n) {{ {match} }} GROUP BY ?e")
+            counts.update({iri: int(count) for iri, count in rows})
+        match = f"GRAPH {world} {{ ?e a lg:Entity ; lg:sequence ?sequence }}"
+        rows = self.store.select(f"SELECT ?e ?sequence {{ {match} }}")
+        self.check_exists()
+        return [(id_of(iri), counts[iri]) for iri, _ in sorted(rows, key=lambda row: int(row[1]))]
 
     def revisions(self, kind: type[R], ids: Iterable[str]) -> dict[str, list[R]]:
         """Every revision of these records, oldest first."""

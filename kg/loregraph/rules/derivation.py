@@ -277,11 +277,20 @@ class StatedLinks:
         self._fetched_whole: set[str] = set()
         self._links: dict[tuple[DirectedPredicate, str], list[_Found]] = {}
         self._requests = 0
+        self._looks_ahead = True
         self._take(given)
+
+    def limit_fetching(self, known: Iterable[str]) -> None:
+        """Fetch nothing for entities whose claims were all given, and nothing ahead of a walk.
+
+        From many entities at once, looking ahead reads every link in the world.
+        """
+        self._fetched_whole.update(known)
+        self._looks_ahead = False
 
     def walk(self, wanted: Collection[tuple[DirectedPredicate, str]]) -> None:
         """Learn the links of each relation from each entity, as the next step of a walk."""
-        if self._fetch(wanted):
+        if self._fetch(wanted) and self._looks_ahead:
             self._requests += 1
             if self._requests % _REQUESTS_BEFORE_LOOKING_AHEAD == 0:
                 self._look_ahead(wanted)

@@ -6,12 +6,11 @@ from functools import cache
 from loregraph.ledger.change import Change
 from loregraph.ledger.view import View
 from loregraph.lore.claim import ClaimRecord
-from loregraph.lore.conflict import Audit, Clash, ConflictRecord, Violation
+from loregraph.lore.conflict import Clash, ConflictRecord, Violation
 from loregraph.lore.entity import Entity
 from loregraph.lore.rulebook import Rulebook
 from loregraph.lore.statements import Statement, span_of
 from loregraph.rules import kinship, unlinked
-from loregraph.rules.custom_shapes.validation import custom_gaps
 from loregraph.rules.judge import Excuse, Judgement, judge
 from loregraph.store.terms import LG, RDF
 
@@ -89,18 +88,6 @@ def _is_within(new: ClaimRecord, old: ClaimRecord, rulebook: Rulebook) -> bool:
         and was.start <= span.start
         and span.end <= was.end
     )
-
-
-def audit(view: View) -> Audit:
-    """Every violation in canon that the author has not made an exception for."""
-    view.report("Reading claims", 0, 0)
-    claims = view.find(ClaimRecord, LG.state, [LG.active])
-    verdict = judge(view, claims, among=claims, excused=waived(view))
-    gaps = list(custom_gaps(view, claims)) if view.rulebook.shapes else []
-    violations = [*verdict.violations, *(gap for gap, is_warning in gaps if not is_warning)]
-    warnings = [*verdict.warnings, *(gap for gap, is_warning in gaps if is_warning)]
-    warnings += unlinked.loops_in_canon(view, claims)
-    return Audit(conforms=not violations, violations=violations, warnings=warnings)
 
 
 def reinterpreted(change: Change) -> list[ClaimRecord]:

@@ -1,7 +1,16 @@
 """Which rules some claims break: their neighbourhood, then the shapes, then the words."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Set
+from collections.abc import (
+    Callable,
+    Collection,
+    Container,
+    Hashable,
+    Iterable,
+    Iterator,
+    Mapping,
+    Set,
+)
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import chain
@@ -51,6 +60,14 @@ class Judgement:
     violations: list[Violation] = field(default_factory=list)
     warnings: list[Violation] = field(default_factory=list)
 
+    @property
+    def claim_ids(self) -> set[str]:
+        return {id for each in (*self.violations, *self.warnings) for id in each.claim_ids}
+
+    def sort(self, sequence_of: Callable[[str], int]) -> None:
+        for found in (self.violations, self.warnings):
+            found.sort(key=lambda v: [*map(sequence_of, (v.claim_id, *v.conflicting_claim_ids))])
+
 
 def judge(
     view: View,
@@ -73,49 +90,47 @@ def judge(
     left out, at least one claim is in a violation that is named.
     """
     neighbourhood = Neighbourhood(view, among, fresh)
-    hearing = _ShapeRunner(
-        view, neighbourhood, {claim.id for claim in claims}, admitting, excused, known, apart
-    )
-    hearing.run_shapes(neighbourhood.suspects(claims))
+    own, judged = neighbourhood.statements_of(claims), {claim.id for claim in claims}
+    runner = ShapeRunner(neighbourhood, judged, admitting, excused, known, apart)
+    runner.run_shapes(neighbourhood.suspects(own))
     try:
-        hearing.run_inferred(neighbourhood.statements_of(claims))
+        runner.run_derived(own)
+        runner.run_memberships(inferred.joined_classes(neighbourhood, own))
     except TooMuchToDerive as error:
-        reason = f"What follows from canon was not checked. {error}"
-        newest = max(claims, key=lambda claim: claim.sequence)
-        hearing.note(
-            Violation(rule=NOT_CHECKED, contradiction_reason=reason, claim_id=newest.id), True
-        )
+        runner.note(not_checked(error, claims), is_warning=True)
     if view.rulebook.shapes:
-        for violation, is_warning in custom_violations(view, neighbourhood, claims):
-            hearing.note(violation, is_warning)
-    for each in (hearing.verdict.violations, hearing.verdict.warnings):
-        each.sort(
-            key=lambda v: [
-                neighbourhood.sequence_of(id) for id in (v.claim_id, *v.conflicting_claim_ids)
-            ]
-        )
-    return hearing.verdict
+        runner.run_custom(claims)
+    runner.judgement.sort(neighbourhood.sequence_of)
+    return runner.judgement
+
+
+def not_checked(error: TooMuchToDerive, claims: Iterable[ClaimRecord]) -> Violation:
+    reason = f"What follows from canon was not checked. {error}"
+    newest = max(claims, key=lambda claim: claim.sequence)
+    return Violation(rule=NOT_CHECKED, contradiction_reason=reason, claim_id=newest.id)
 
 
 _Outcome = Literal["named", "excused", "known"]
 
 
-class _ShapeRunner:
-    """One run of the shapes over some suspects, and the verdict that it comes to."""
+class ShapeRunner:
+    """Runs shapes on a neighbourhood, and collects the violations that involve a judged claim."""
 
     def __init__(
         self,
-        view: View,
         neighbourhood: Neighbourhood,
-        judged: Set[str],
-        admitting: Collection[str],
-        excused: Excuse,
-        known: KnownViolations | None,
-        apart: bool,
+        judged: Container[str],
+        admitting: Collection[str] = (),
+        excused: Excuse = lambda violation: False,
+        known: KnownViolations | None = None,
+        apart: bool = False,
+        quiet: bool = False,
     ) -> None:
-        self._view = view
+        """With `quiet`, it reports no progress. The other arguments are as for `judge`."""
+        self._view = neighbourhood.view
         self._neighbourhood = neighbourhood
         self._judged = judged
+        self._quiet = quiet
         self._admitting = admitting
         self._excused = excused
         self._known = known
@@ -123,20 +138,21 @@ class _ShapeRunner:
         self._outcomes: dict[tuple[str, frozenset[str]], _Outcome] = {}
         self._membership: Membership | None = None
         """The defined class that is taken as given for the shapes that are running."""
-        self.verdict = Judgement()
+        self.judgement = Judgement()
 
     def note(self, violation: Violation, is_warning: bool) -> _Outcome:
         key = violation.rule, violation.claim_ids
         if key not in self._outcomes:
             self._outcomes[key] = "named"
+            is_internal = self._apart and sum(id in self._judged for id in key[1]) > 1
             if is_warning:
-                self.verdict.warnings.append(violation)
-            elif (self._apart and len(key[1] & self._judged) > 1) or self._excused(violation):
+                self.judgement.warnings.append(violation)
+            elif is_internal or self._excused(violation):
                 self._outcomes[key] = "excused"
             elif self._known and self._known.has(violation):
                 self._outcomes[key] = "known"
             else:
-                self.verdict.violations.append(violation)
+                self.judgement.violations.append(violation)
         return self._outcomes[key]
 
     def run_shapes(self, suspects: list[Suspect], membership: Membership | None = None) -> None:
@@ -151,11 +167,8 @@ class _ShapeRunner:
             return
         self._membership = membership
         self._meet(_statements_in(suspects), membership.ground.premises if membership else ())
-        alike = defaultdict(list)
-        for suspect in suspects:
-            alike[suspect.lead.trigger, *map(id, suspect.parties)].append(suspect)
         plain = []
-        for group in alike.values():
+        for group in grouped(suspects):
             if group[0].lead.trigger.loop:
                 self._find_loops(group)
             elif _is_crowd(group):
@@ -166,26 +179,32 @@ class _ShapeRunner:
             self._run_together(plain)
         self._membership = None
 
-    def run_inferred(self, own: list[Statement]) -> None:
-        neighbourhood, ontology = self._neighbourhood, self._view.rulebook.ontology
+    def run_derived(self, own: list[Statement]) -> None:
+        neighbourhood = self._neighbourhood
         for name, focus, party, premises in inferred.derived_cases(neighbourhood, own):
             self._meet([focus], premises)
             neighbourhood.entities_of([party])
             for finding in shapes()[name].select(self._scene([focus, party], name), {iri(focus)}):
                 proof = {"other": self._cited(premises)}
                 self._note_finding(name, finding | proof, shapes()[name].derived_message)
-        memberships = inferred.joined_classes(neighbourhood, own)
+
+    def run_memberships(self, memberships: list[Membership]) -> None:
+        neighbourhood, ontology = self._neighbourhood, self._view.rulebook.ontology
         for membership in memberships:
             self.run_shapes(inferred.suspects_of(neighbourhood, membership), membership)
         if "type" in self._view.rulebook.disabled_rules:
             return
         for id, classes, premises in inferred.class_clashes(neighbourhood, memberships):
-            if not self._judged.isdisjoint(claim.id for claim in premises):
+            if any(claim.id in self._judged for claim in premises):
                 self._meet([], premises)
                 one, other = (ontology.classes[name].label for name in classes)
                 name = self._entities[id].canonical_name
                 lead = f"{name} cannot be of both the types {one} and {other}, but is so by "
                 self.note(self._wording.of_claims("type", lead, shapes()["type"].remedy), False)
+
+    def run_custom(self, claims: Collection[ClaimRecord]) -> None:
+        for violation, is_warning in custom_violations(self._neighbourhood, claims, self._judged):
+            self.note(violation, is_warning)
 
     def _meet(self, statements: Collection[Statement], premises: Collection[ClaimRecord]) -> None:
         """Get ready to judge these, and to quote them."""
@@ -242,7 +261,8 @@ class _ShapeRunner:
         # Oxigraph works on one scene while Python writes the next.
         with ThreadPoolExecutor(max_workers=2) as pool:
             for done, findings in enumerate(pool.map(run, scenes), 1):
-                self._view.report("Checking the rules", done, len(scenes))
+                if not self._quiet:
+                    self._view.report("Checking the rules", done, len(scenes))
                 yield from findings
 
     def _note_finding(self, name: str, finding: Finding, message: str = "") -> _Outcome:
@@ -299,6 +319,14 @@ class _ShapeRunner:
         terms = frozenset[str]().union(*(shapes()[name].terms for name in names))
         joined = {self._membership.entity: self._membership.classes} if self._membership else {}
         return Scratch(data_graph(statements, self._entities, self._view.rulebook, terms, joined))
+
+
+def grouped(suspects: Iterable[Suspect]) -> Iterable[list[Suspect]]:
+    """Suspects in groups that share a trigger and the same parties."""
+    groups = defaultdict(list)
+    for suspect in suspects:
+        groups[suspect.lead.trigger, *map(id, suspect.parties)].append(suspect)
+    return groups.values()
 
 
 def _is_crowd(suspects: list[Suspect]) -> bool:

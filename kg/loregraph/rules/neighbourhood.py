@@ -1,7 +1,7 @@
 """The few claims that some statements could clash with, found by their keys."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Set
+from collections.abc import Iterable, Iterator, Set
 from functools import cached_property
 from typing import NamedTuple
 
@@ -40,7 +40,7 @@ class Neighbourhood:
 
         Nor is the view asked about `fresh` entities, whose every claim is among those judged.
         """
-        self._fresh = fresh
+        self.fresh = fresh
         self.view = view
         self._ontology = view.rulebook.ontology
         self.triggers = self._ontology.compiled(Triggers)
@@ -57,12 +57,11 @@ class Neighbourhood:
         self._entities: dict[str, Entity] = {}
         self.statements_of(among or ())
 
-    def suspects(self, claims: Collection[ClaimRecord]) -> list[Suspect]:
-        """Every case in which one of these claims could take part. They need not be stored."""
-        own = self.statements_of(claims)
+    def suspects(self, own: list[Statement]) -> list[Suspect]:
+        """Every case in which one of these statements could take part. They need not be stored."""
         self.entities_of(own)
         cases = self._cases(own)
-        known = (s for s in self.bearing_on_others(own) if s.subject not in self._fresh)
+        known = (s for s in self.bearing_on_others(own) if s.subject not in self.fresh)
         sought = [each for s in known for each in self.triggers.foci_of(s)]
         self.fetch([*_keys(cases), *(key for _, key in sought)])
         if foci := {(s, t): None for t, key in dict.fromkeys(sought) for s in self.alike(key)}:
@@ -79,7 +78,7 @@ class Neighbourhood:
             map(bool, self._statements.values())
         ):
             return []
-        return [s for s in own if any(id not in self._fresh for id in s.claim.entity_ids)]
+        return [s for s in own if any(id not in self.fresh for id in s.claim.entity_ids)]
 
     def _cases(
         self, foci: Iterable[Statement], joined: tuple[str, Names] | None = None
@@ -111,7 +110,7 @@ class Neighbourhood:
                 parties.append(party)
             else:
                 found += () if lead.trigger.loop else [Suspect(lead, s, tuple(parties))]
-        return found + list(self._loops([case for case in cases if case[1].trigger.loop]))
+        return found + list(self.loop_suspects([case for case in cases if case[1].trigger.loop]))
 
     @cached_property
     def derivation(self) -> Derivation:
@@ -173,7 +172,7 @@ class Neighbourhood:
         """Learn the claims at these keys and the entities that their texts name."""
         texts = {key.value[1:] for key in keys if key.value[:1] == TEXT} - self._named.keys()
         self._named |= {text: set() for text in texts}
-        unknown = () if self.sealed else (key for key in keys if key.subject not in self._fresh)
+        unknown = () if self.sealed else (key for key in keys if key.subject not in self.fresh)
         wanted = {form for key in unknown for form in self._forms(key)} - self._fetched
         self._fetched |= wanted
         unmet = entity_ids - self._entities.keys()
@@ -238,7 +237,7 @@ class Neighbourhood:
     def _entity(self, id: str) -> Entity:
         return self.entity(id) or self._entities[id]
 
-    def _loops(self, cases: list[Case]) -> Iterator[Suspect]:
+    def loop_suspects(self, cases: list[Case]) -> Iterator[Suspect]:
         by_predicate = defaultdict(list)
         for s, lead in cases:
             if s.object_id:

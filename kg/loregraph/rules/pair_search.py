@@ -7,7 +7,16 @@ The tests in this module only rule pairs out: a shape decides every pair that is
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import (
+    Callable,
+    Container,
+    Hashable,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sequence,
+    Set,
+)
 from itertools import islice
 from typing import NamedTuple
 
@@ -121,7 +130,7 @@ class PairSearch:
     def __init__(
         self,
         entities: Mapping[str, Entity],
-        judged: Set[str],
+        judged: Container[str],
         cohort: Callable[[Statement], Hashable],
         apart: bool,
     ) -> None:

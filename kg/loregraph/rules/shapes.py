@@ -1,7 +1,7 @@
 """The built-in shapes in `shapes/`: loading them, running them, and wording what they find."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Container, Mapping
 from functools import cache
 from itertools import count
 from pathlib import Path
@@ -228,7 +228,7 @@ class Wording:
         claims: Mapping[str, ClaimRecord],
         entities: Mapping[str, Entity],
         ontology: Ontology,
-        judged: Collection[str],
+        judged: Container[str],
     ) -> None:
         self._claims = claims
         self._entities = entities

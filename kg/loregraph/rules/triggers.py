@@ -62,6 +62,8 @@ class Triggers:
         """By the predicate of a party: the triggers that look for it, each with its focus's."""
         self.with_derived: list[tuple[str, Trigger, str]] = []
         """The predicates of parties that may be derived, each with its trigger and its focus's."""
+        self.loops: set[str] = set()
+        """The predicates that are checked for loops."""
         self._by_class: set[str] = set()
         self._derivable = Rulebook(ontology).derivable
         declared = Scratch(declarations(ontology))
@@ -155,6 +157,8 @@ class Triggers:
         focus = row["?p"]
         if trigger.where:
             self._rows[focus][trigger].append(row)
+        if trigger.loop:
+            self.loops.add(focus)
         if SUBJECT_CLASS in row or OBJECT_CLASS in row:
             self._by_class.add(focus)
         for party in trigger.parties:

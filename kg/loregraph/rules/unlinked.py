@@ -52,12 +52,10 @@ def linked(claim: ClaimRecord, entity: Entity) -> ClaimRecord:
 
 def loops_in_canon(view: View, canon: Collection[ClaimRecord]) -> list[Violation]:
     """A warning for each loop that linking would close among these claims."""
-    can_loop = cache(lambda predicate: _can_loop(predicate, view.rulebook))
-    links = [claim for claim in canon if can_loop(claim.predicate)]
-    supposed = _supposed(view, links)
+    supposed = supposed_links(view, canon)
     if not supposed:
         return []
-    among = [supposed.get(claim.id, claim) for claim in links]
+    among = [supposed.get(claim.id, claim) for claim in _links(view, canon)]
     return _warnings(judge(view, supposed.values(), among=among).violations, supposed)
 
 
@@ -73,16 +71,16 @@ def loops_through(view: View, claim: ClaimRecord) -> list[Violation]:
         for name in view.entity(s.subject).names
     ]
     leading = view.find(ClaimRecord, LG.ruleKey, [literal(key.digest) for key in keys])
-    supposed = _supposed(view, [*(c for c in leading if c.id != claim.id), claim])
+    supposed = supposed_links(view, [*(c for c in leading if c.id != claim.id), claim])
     if not supposed:
         return []
     found = judge(view, ({claim.id: claim} | supposed).values()).violations
     return _warnings((v for v in found if claim.id in v.claim_ids), supposed)
 
 
-def _supposed(view: View, claims: list[ClaimRecord]) -> dict[str, ClaimRecord]:
-    """Those of the claims whose text can mean only one entity, as if they were linked to it."""
-    named = entities_named(view, claims)
+def supposed_links(view: View, claims: Collection[ClaimRecord]) -> dict[str, ClaimRecord]:
+    """The claims that could loop and whose text can mean only one entity, as if linked to it."""
+    named = entities_named(view, _links(view, claims))
     return {c.id: linked(c, named[c.id][0]) for c in claims if len(named.get(c.id, ())) == 1}
 
 
@@ -95,6 +93,11 @@ def _warnings(violations: Iterable[Violation], supposed: Collection[str]) -> lis
         for v in violations
         if v.rule == "cycle" and not v.claim_ids.isdisjoint(supposed)
     ]
+
+
+def _links(view: View, claims: Iterable[ClaimRecord]) -> list[ClaimRecord]:
+    can_loop = cache(lambda predicate: _can_loop(predicate, view.rulebook))
+    return [claim for claim in claims if can_loop(claim.predicate)]
 
 
 def _can_loop(predicate: str, rulebook: Rulebook) -> bool:

@@ -28,7 +28,8 @@ from loregraph.lore.world import (
     ShapesRecord,
     WorldInfo,
 )
-from loregraph.rules import gate, owl
+from loregraph.rules import owl
+from loregraph.rules.audit import audit_in_memory
 from loregraph.rules.custom_shapes.loading import check_shapes
 from loregraph.store.terms import LG
 
@@ -64,7 +65,7 @@ def copy_world(ledger: Ledger, moment: Moment, row: CopyRow, dry_run: bool) -> I
         check_shapes(shapes.turtle)
     change.adopt(rulebook_of(change))
     ledger.report("Checking the rules", 0, 0)
-    open_conflicts(change, gate.audit(change).violations)
+    open_conflicts(change, audit_in_memory(change).violations)
     report = _report(change, dry_run)
     if not dry_run:
         copying.replace_all(ledger, change, records)

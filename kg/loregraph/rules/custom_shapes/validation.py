@@ -1,7 +1,7 @@
 """Validating canon against a world's custom shapes."""
 
 import re
-from collections.abc import Collection, Hashable, Iterable, Iterator, Set
+from collections.abc import Collection, Container, Hashable, Iterable, Iterator, Set
 from typing import Any, NamedTuple, cast
 
 from pyshacl import ShapesGraph
@@ -9,12 +9,10 @@ from pyshacl.pytypes import RDFNode, SHACLExecutor
 from rdflib import RDF, RDFS, SH, SKOS, XSD, Graph, Literal, URIRef
 from rdflib.term import Node, XSDToPython
 
-from loregraph.ledger.view import View
 from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.conflict import Gap, Violation
 from loregraph.lore.entity import Entity
 from loregraph.lore.ontology import Ontology
-from loregraph.lore.rulebook import Rulebook
 from loregraph.lore.statements import ANY, ENTITY, Key, Statement, object_text_of
 from loregraph.rules.custom_shapes.loading import (
     ANY_PREDICATE,
@@ -171,7 +169,8 @@ class Breach(NamedTuple):
 
 
 class CustomShapes:
-    def __init__(self, neighbourhood: Neighbourhood, rulebook: Rulebook) -> None:
+    def __init__(self, neighbourhood: Neighbourhood) -> None:
+        rulebook = neighbourhood.view.rulebook
         self.plan = plan_of(rulebook.shapes)
         self._canvas = CanonGraph(neighbourhood, self.plan, rulebook.ontology)
 
@@ -306,24 +305,24 @@ _REMEDY = "Change the claim, or the world's shapes."
 
 
 def custom_violations(
-    view: View, neighbourhood: Neighbourhood, claims: Collection[ClaimRecord]
+    neighbourhood: Neighbourhood, claims: Collection[ClaimRecord], judged: Container[str]
 ) -> Iterator[tuple[Violation, bool]]:
     """Each violation that involves one of these claims, and whether it is only a warning."""
-    shapes, judged = CustomShapes(neighbourhood, view.rulebook), {claim.id for claim in claims}
+    shapes, ontology = CustomShapes(neighbourhood), neighbourhood.view.rulebook.ontology
     for result, statements in shapes.breaches(neighbourhood.statements_of(claims)):
         involved = {s.claim.id: s.claim for s in statements}
         entities = neighbourhood.entities_of(statements)
-        wording = Wording(involved, entities, view.rulebook.ontology, judged)
+        wording = Wording(involved, entities, ontology, judged)
         message = _message(shapes.plan.graph, result, neighbourhood)
         violation = wording.of_claims(_rule(result), f"{message.rstrip('.')}: ", _REMEDY)
         yield violation, result.severity != SH.Violation
 
 
-def custom_gaps(view: View, claims: Collection[ClaimRecord]) -> Iterator[tuple[Gap, bool]]:
-    """What the shapes ask of each entity that these claims do not give."""
-    neighbourhood = Neighbourhood(view, among=claims)
-    entities = view.every(Entity)
-    shapes = CustomShapes(neighbourhood, view.rulebook)
+def custom_gaps(
+    neighbourhood: Neighbourhood, entities: Iterable[Entity]
+) -> Iterator[tuple[Gap, bool]]:
+    """What the shapes ask of each entity that no claim gives, and whether it only warns."""
+    shapes = CustomShapes(neighbourhood)
     for result in shapes.gaps(entities):
         message = _message(shapes.plan.graph, result, neighbourhood)
         gap = Gap(
