@@ -78,7 +78,7 @@ class Target:
 
 
 def _in_process(folder: Path | None) -> httpx.Client | None:
-    from loregraph.store.embedded import FolderInUse
+    from loregraph.store.folder import FolderInUse
     from loregraph_api.client.in_process import InProcess
 
     try:

@@ -319,10 +319,9 @@ class Ontology:
         """The classes that an entity has by its `type`."""
         return self.lineage(self.class_name(written))
 
-    def subclasses(self, class_name: str) -> Names:
-        """A class with all the classes under it."""
-        below = (name for name in self.classes if class_name in self.lineage(name))
-        return frozenset([class_name, *below])
+    def excluded_by(self, class_name: str) -> set[str]:
+        """The classes declared disjoint with a class or with one of its superclasses."""
+        return {c for name in self.lineage(class_name) for c in self.classes[name].disjoint_with}
 
     def plausibility(self, class_name: str) -> Plausibility:
         """A class's numbers: of the nearest classes that set each, the most lenient."""
@@ -449,21 +448,26 @@ class Ontology:
 
     @cached_property
     def _lineages(self) -> dict[str, Names]:
-        lineages = {}
-        for class_name in self.classes:
-            found, pending = set(), [class_name]
-            while pending:
-                if (name := pending.pop()) not in found:
-                    found.add(name)
-                    pending.extend(self.classes[name].parents if name in self.classes else ())
-            lineages[class_name] = frozenset(found)
-        return lineages
+        def parents(name: str) -> Names:
+            return self.classes[name].parents if name in self.classes else frozenset()
+
+        return {name: frozenset(reachable([name], parents)) for name in self.classes}
 
     @cached_property
     def _class_spellings(self) -> dict[str, str]:
         declared = self.classes.values()
         aliases = {alias.casefold(): c.name for c in declared for alias in c.aliases}
         return aliases | {c.name.casefold(): c.name for c in declared}
+
+
+def reachable(start: Iterable[T], step: Callable[[T], Iterable[T]]) -> set[T]:
+    """The start, and everything that any number of steps leads to."""
+    found, pending = set(), list(start)
+    while pending:
+        if (name := pending.pop()) not in found:
+            found.add(name)
+            pending.extend(step(name))
+    return found
 
 
 @lru_cache(maxsize=4096)

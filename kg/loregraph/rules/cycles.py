@@ -6,8 +6,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from loregraph.ledger.view import Link
-from loregraph.lore.dates import DAWN, DOOM
 from loregraph.lore.statements import Statement
+from loregraph.rules.derivation import ALWAYS, Scope
 
 # How many excused loops through one claim are looked past before the search gives up.
 _MOST_EXCUSED = 200
@@ -70,29 +70,24 @@ class Loops:
                 loose += () if inward else self._onward[_target(s)]
 
     def _shortest(self, first: Statement, avoided: frozenset[Statement]) -> Loop | None:
-        paths: deque[tuple[_Path | None, int, int, str | None]] = deque([(None, DAWN, DOOM, None)])
-        seen = set()
+        paths, seen = deque[_Path | None]([None]), set[tuple[str | None, Scope]]()
         while paths:
-            path, start, end, context = paths.popleft()
+            path = paths.popleft()
             for s in self._onward[_target(path.last)] if path else [first]:
-                if (
-                    s in avoided
-                    or s.span is None
-                    or (s.context and context not in (None, s.context))
-                ):
-                    continue
-                state = (max(start, s.span.start), min(end, s.span.end), context or s.context)
-                if state[0] >= state[1] or (s.object_id, state) in seen:
+                scope = (path.scope if path else ALWAYS).shared_with(Scope.of(s))
+                if s in avoided or scope is None or (s.object_id, scope) in seen:
                     continue
                 if s.object_id == first.subject:
-                    return _links_of(_Path(s, path))
-                seen.add((s.object_id, state))
-                paths.append((_Path(s, path), *state))
+                    return _links_of(_Path(s, scope, path))
+                seen.add((s.object_id, scope))
+                paths.append(_Path(s, scope, path))
         return None
 
 
 class _Path(NamedTuple):
     last: Statement
+    scope: Scope
+    """When and where all its links hold."""
     before: "_Path | None"
 
 

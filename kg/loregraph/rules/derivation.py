@@ -49,6 +49,11 @@ class Scope(NamedTuple):
     end: int = DOOM
     context: str | None = None
 
+    @staticmethod
+    def of(s: Statement) -> "Scope":
+        assert s.span is not None
+        return Scope(*s.span, s.context)
+
     def shared_with(self, other: "Scope") -> "Scope | None":
         if other is ALWAYS or self is ALWAYS:
             return self if other is ALWAYS else other

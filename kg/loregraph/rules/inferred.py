@@ -107,7 +107,7 @@ class _Entity:
             text = "true" if s.value == YES else text_key(s.claim.object_text or "")
             is_meant = value in (None, text, *self._ontology.values_meant(name, text))
             if s.span and not s.object_id and is_meant:
-                yield Ground(Scope(*s.span, s.context), (s.claim,))
+                yield Ground(Scope.of(s), (s.claim,))
 
     def _classes_of(self, id: str) -> Names:
         entity = self._neighbourhood.entity(id)
@@ -224,7 +224,7 @@ def _proved(
                 if other and s.text in set(map(text_key, other.names)):
                     proofs[s.subject, s.value].append(d)
         for s in some:
-            together = (d for d in proofs[s.subject, s.value] if d.scope.shared_with(_scope(s)))
+            together = (d for d in proofs[s.subject, s.value] if d.scope.shared_with(Scope.of(s)))
             # What one claim states is the stated statements' business.
             if (proof := next(together, None)) and proof.length > 1:
                 yield DerivedCase(trigger.shape, s, _as_stated(proof), proof.premises)
@@ -260,7 +260,7 @@ def suspects_of(neighbourhood: Neighbourhood, membership: Membership) -> list[Su
     neighbourhood.fetch(keys)
 
     def meanwhile(statements: Collection[Statement]) -> list[Statement]:
-        return [s for s in statements if ground.scope.shared_with(_scope(s))]
+        return [s for s in statements if ground.scope.shared_with(Scope.of(s))]
 
     foci = meanwhile({s: None for key in keys for s in neighbourhood.alike(key)})
     suspects = neighbourhood.suspects_if(foci, (entity, classes))
@@ -284,8 +284,3 @@ def class_clashes(neighbourhood: Neighbourhood, found: list[Membership]) -> Iter
         for one, other in combinations([given, *group], 2):
             if one.classes & excluded(other.classes) and (both := one.ground.joined(other.ground)):
                 yield ClassClash(id, (one.class_name, other.class_name), both.premises)
-
-
-def _scope(s: Statement) -> Scope:
-    assert s.span is not None
-    return Scope(*s.span, s.context)

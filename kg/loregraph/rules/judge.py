@@ -30,7 +30,7 @@ from loregraph.rules.neighbourhood import Neighbourhood, Suspect
 from loregraph.rules.pair_search import PairSearch, Search
 from loregraph.rules.shapes import Finding, Wording, shapes
 from loregraph.store.scratch import Scratch
-from loregraph.store.terms import LORE, THING
+from loregraph.store.terms import THING, lore_iri
 
 # pySHACL runs a query for each focus node, so past this many the queries are run bare.
 _MOST_FOR_PYSHACL = 24
@@ -232,7 +232,7 @@ class ShapeRunner:
 
     def _validate(self, suspects: list[Suspect]) -> Iterator[tuple[str, Finding]]:
         groups = _by_shape(suspects)
-        data = self._scene(_statements_in(suspects), *groups).data_graph()
+        data = self._scene(_statements_in(suspects), *groups)
         for name, group in groups.items():
             for finding in shapes()[name].validate(data, {iri(suspect.focus) for suspect in group}):
                 yield name, finding
@@ -272,7 +272,7 @@ class ShapeRunner:
             message += " {?member} is of the type {?joined} by {?premises}."
             finding = finding | {
                 "member": THING + joined.entity,
-                "joined": LORE[joined.class_name][1:-1],
+                "joined": lore_iri(joined.class_name),
                 "premises": self._cited(joined.ground.premises),
             }
         violation = self._wording.violation(shape, finding, rulebook, message)
@@ -309,7 +309,7 @@ class ShapeRunner:
         for focus in sorted(foci, key=lambda s: (-s.claim.sequence, s.number)):
             for loop in loops.through(focus):
                 around = {"this": " ".join(map(iri, loop))}
-                data = self._scene(loop, name).data_graph()
+                data = self._scene(loop, name)
                 findings = shapes()[name].validate(data, [iri(focus)])
                 if findings and self._note_finding(name, findings[0] | around) == "named":
                     break

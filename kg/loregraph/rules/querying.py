@@ -8,7 +8,6 @@ import re
 from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from loregraph.errors import BadQuery
 from loregraph.ledger.ledger import Ledger
@@ -31,6 +30,7 @@ from loregraph.store.terms import (
     Triple,
     id_of,
     literal,
+    name_in,
     thing,
 )
 
@@ -65,7 +65,7 @@ class _Wanted(NamedTuple):
 
 def expanded(ledger: Ledger, query: str) -> tuple[str, Extra | None]:
     ontology, found = ledger.rulebook.ontology, list(_tokens(query))
-    mentioned = {_name(token.text, "lore") for token in found}
+    mentioned = {name_in(token.text) for token in found}
     defined = sorted(mentioned & {c for d in ontology.defined for c in ontology.lineage(d.name)})
     wanted = sorted(set(_wanted(found)), key=repr)
     extra = None
@@ -93,10 +93,6 @@ def _tokens(query: str) -> Iterator[_Token]:
         yield _Token(text, start, start + len(parts[2]), parts[1], parts[3])
 
 
-def _name(iri: str, prefix: str) -> str:
-    return unquote(iri.removeprefix(PREFIXES[prefix])) if iri.startswith(PREFIXES[prefix]) else ""
-
-
 def _with_subclasses(query: str, found: list[_Token], ontology: Ontology) -> str:
     """`a lore:Faction` becomes a path, wherever a path may stand."""
     parents = {parent for each in ontology.classes.values() for parent in each.parents}
@@ -116,7 +112,7 @@ def _with_subclasses(query: str, found: list[_Token], ontology: Ontology) -> str
             objects = [found[place + 1]]
             while words[place + 2 * len(objects) :][:1] == [","]:
                 objects += found[place + 2 * len(objects) + 1 :][:1] or objects[:1]
-            names = [_name(each.text, "lore") for each in objects if not each.before]
+            names = [name_in(each.text) for each in objects if not each.before]
             if not parents.isdisjoint(names) and all(":" in each.text for each in objects):
                 pieces += [query[done : token.start], _WITH_SUBCLASSES]
                 done, rewritten = token.end, True
@@ -132,7 +128,7 @@ def _wanted(found: list[_Token]) -> Iterator[_Wanted]:
         named = (p for p in patterns.values() if p[1] == _LABEL and _PLAIN_STRING.fullmatch(p[2]))
         labels = {subject: text[1:-1] for subject, _, text in named}
     for place, token in enumerate(found):
-        if _name(token.text, "derived"):
+        if name_in(token.text, "derived"):
             ends = enumerate(patterns[place][::2] if place in patterns else ())
             fixed = (
                 _Wanted(
@@ -182,7 +178,7 @@ def _triples(ledger: Ledger, wanted: list[_Wanted], classes: list[str]) -> list[
 
 
 def _derived(ledger: Ledger, wanted: _Wanted) -> Iterator[Triple]:
-    written, predicate = _name(wanted.iri, "derived"), Term(f"<{wanted.iri}>")
+    written, predicate = name_in(wanted.iri, "derived"), Term(f"<{wanted.iri}>")
     name = ledger.rulebook.ontology.named_by(written)
     from_object, ids = wanted.from_object, [wanted.id] if wanted.id else []
     if wanted.label is not None:

@@ -2,17 +2,11 @@
 
 import re
 from collections.abc import Collection, Container, Mapping
-from functools import cache
+from functools import cache, partial
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import unquote
 
-from pyshacl import ShapesGraph
-from pyshacl.constraints.sparql.sparql_based_constraints import SPARQLBasedConstraint
-from pyshacl.graph_abstraction import DataGraph
-from pyshacl.pytypes import SHACLExecutor
-from pyshacl.shape import Shape as ShaclShape
 from rdflib import RDF, SH, Graph, Literal, Namespace, URIRef
 from rdflib.term import Node
 
@@ -26,8 +20,9 @@ from loregraph.lore.ontology import Ontology
 from loregraph.lore.rulebook import Rulebook
 from loregraph.lore.sentences import qualifiers, sentence, with_asides
 from loregraph.rules.data_graph import OPTIONAL, STATEMENT
+from loregraph.rules.shacl import SparqlShapes
 from loregraph.store.scratch import Scratch
-from loregraph.store.terms import PREFIXES, THING, id_of
+from loregraph.store.terms import PREFIXES, THING, id_of, name_in
 
 Finding = dict[str, str]
 """What each variable in a shape's message stands for."""
@@ -114,32 +109,28 @@ def _defined() -> set[str]:
 
 
 class Shape:
-    def __init__(self, graph: Graph, shape: ShaclShape) -> None:
+    def __init__(self, graph: Graph, loaded: SparqlShapes, node: Node) -> None:
         def required(subject: Node, name: URIRef) -> Node:
             if (value := graph.value(subject, name)) is None:
-                raise BrokenShape(shape.node, f"it has no {graph.qname(name)}")
+                raise BrokenShape(node, f"it has no {graph.qname(name)}")
             return value
 
-        constraint = required(shape.node, SH.sparql)
-        required(shape.node, _LG.trigger)
-        self.name = _local(shape.node)
-        self.rule = str(required(shape.node, _LG.rule))
-        self.remedy = str(required(shape.node, _LG.remedy))
-        self.timeless_remedy = str(graph.value(shape.node, _LG.timelessRemedy) or self.remedy)
+        constraint = required(node, SH.sparql)
+        required(node, _LG.trigger)
+        self.name = _local(node)
+        self.rule = str(required(node, _LG.rule))
+        self.remedy = str(required(node, _LG.remedy))
+        self.timeless_remedy = str(graph.value(node, _LG.timelessRemedy) or self.remedy)
         self.message = str(required(constraint, SH.message))
-        self.derived_message = str(graph.value(shape.node, _LG.derivedMessage) or "")
-        self.is_warning = shape.severity == SH.Warning
+        self.derived_message = str(graph.value(node, _LG.derivedMessage) or "")
+        self.is_warning = graph.value(node, SH.severity) == SH.Warning
         self._select = str(required(constraint, SH.select))
-        _check_query(shape.node, self._select)
+        _check_query(node, self._select)
         self.terms = frozenset(name for _, name in _TERM.findall(self._select))
         """The local names of the terms that its query uses."""
-        nodes = graph.objects(shape.node, _LG.trigger)
-        self.triggers = [Trigger(graph, shape.node, node) for node in nodes]
-        # Built once: pyshacl.validate would load every shape again for each write.
-        self._constraint = SPARQLBasedConstraint(shape)
-        for query in self._constraint.sparql_constraints:
-            # pySHACL lints the query's text for every focus node, which costs more than running it.
-            query.check_invalid_sparql = cache(query.check_invalid_sparql)
+        self.triggers = [Trigger(graph, node, each) for each in graph.objects(node, _LG.trigger)]
+        loaded.compile(node)
+        self._messages = partial(loaded.messages, node)
         pieces = VARIABLE.split(self.message)
         self._variables = pieces[1::2]
         self._filled = re.compile("(.+?)".join(map(re.escape, pieces[::2])))
@@ -148,16 +139,9 @@ class Shape:
         """Whether it only warns, in a world whose ontology has made some warnings refuse."""
         return self.is_warning and self.name not in refused and self.rule not in refused
 
-    def validate(self, data: DataGraph, focus: Collection[str]) -> list[Finding]:
+    def validate(self, data: Scratch, focus: Collection[str]) -> list[Finding]:
         """Have pySHACL validate these focus nodes."""
-        nodes = {node: {node} for node in map(URIRef, focus)}
-        _, results = self._constraint.evaluate(SHACLExecutor(), data, nodes, [])
-        return [
-            self.read(str(value))
-            for _, _, triples in results
-            for _, predicate, value in triples
-            if predicate == SH.resultMessage
-        ]
+        return [self.read(message) for message in self._messages(data, focus)]
 
     def select(self, scratch: Scratch, focus: Collection[str]) -> list[Finding]:
         """Run the shape's query once for all the focus nodes, where pySHACL runs it for each."""
@@ -201,8 +185,8 @@ def _written_out(graph: Graph, function: Node, query: str) -> str:
 
 def load_shapes(folder: Path | None = None) -> dict[str, Shape]:
     graph = shapes_graph(folder)
-    loaded = sorted(ShapesGraph(graph).shapes, key=lambda shape: _local(shape.node))
-    return {_local(shape.node): Shape(graph, shape) for shape in loaded}
+    loaded = SparqlShapes(graph)
+    return {_local(node): Shape(graph, loaded, node) for node in sorted(loaded.nodes, key=_local)}
 
 
 @cache
@@ -283,8 +267,7 @@ class Wording:
             return self._name(id_of(value), finding)
         if value.startswith(PAIR):
             return "“{}” and “{}”".format(*pair_of(value))
-        if value.startswith(PREFIXES["lore"]):
-            name = unquote(value.removeprefix(PREFIXES["lore"]))
+        if name := name_in(value):
             term = self._ontology.predicates.get(name) or self._ontology.classes.get(name)
             return (term.label if term else "") or name.replace("|", " or ")
         return value

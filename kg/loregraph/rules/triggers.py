@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from loregraph.lore.entity import Entity
 from loregraph.lore.names import text_key
@@ -16,7 +15,7 @@ from loregraph.lore.statements import ANY, ENTITY, TEXT, Key, Statement
 from loregraph.rules.data_graph import OPTIONAL, declarations
 from loregraph.rules.shapes import ANYTHING, OBJECT, SUBJECT, Party, Trigger, shapes
 from loregraph.store.scratch import Scratch
-from loregraph.store.terms import PREFIXES
+from loregraph.store.terms import PREFIXES, name_in
 
 Row = Mapping[str, str]
 """One solution of a trigger's `lg:where`, by variable, with names in place of IRIs."""
@@ -149,7 +148,9 @@ class Triggers:
             yield from ({"?p": name} for name in sorted(self._derivable))
             return
         for solution in declared.solutions(f"SELECT * {{ {trigger.where} }}"):
-            named = {f"?{v}": _name(term) for v, term in solution.items() if term != _THING}
+            named = {
+                f"?{v}": name_in(term) or term for v, term in solution.items() if term != _THING
+            }
             if "?p" in named and all(party.predicate in named for party in trigger.parties):
                 yield named
 
@@ -196,8 +197,3 @@ def _texts(s: Statement, entity: Callable[[str], Entity]) -> list[str | None]:
 def _is_one_way(trigger: Trigger) -> bool:
     """Whether its focus must be sought when one of its parties arrives last."""
     return not (trigger.mutual or trigger.on_admission)
-
-
-def _name(term: str) -> str:
-    namespace, _, name = term.partition("#")
-    return unquote(name) if namespace + "#" == PREFIXES["lore"] else term

@@ -17,7 +17,6 @@ from loregraph.lore.names import text_key
 from loregraph.lore.rulebook import Rulebook
 from loregraph.lore.statements import ANY, TEXT, Key, date_of, object_text_of
 from loregraph.rules.judge import judge
-from loregraph.rules.owl.graph import excluded_by
 from loregraph.store.terms import LG, literal
 
 _REMEDY = "If the name means that entity, link it. If it means a namesake, add them and link that."
@@ -35,11 +34,11 @@ def entities_named(view: View, claims: Iterable[ClaimRecord]) -> dict[str, list[
             bearers[name].append(entity)
 
     def fits(entity: Entity, claim: ClaimRecord) -> bool:
-        lineage = ontology.lineage(ontology.class_name(entity.type))
+        lineage = ontology.classes_of(entity.type)
         readings = view.rulebook.readings(claim.predicate, true=True)
         needed = {name for p, flipped in readings for name in (p.domain if flipped else p.range)}
         return entity.id != claim.subject_entity_id and not any(
-            lineage & excluded_by(ontology, name) for name in needed
+            lineage & ontology.excluded_by(name) for name in needed
         )
 
     named = {c.id: [e for e in bearers[text] if fits(e, c)] for c, text in texts}

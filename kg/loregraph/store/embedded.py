@@ -18,8 +18,6 @@ from loregraph.store.interface import Edit, Row, insertions, removals_in_parts
 from loregraph.store.sandbox import Extra, QueryLimits, Sandbox, SerialisedResult
 from loregraph.store.terms import PREFIXES, Term
 
-__all__ = ["EmbeddedStore", "FolderInUse"]
-
 # From here on Oxigraph's bulk loader is faster than one transaction, and needs less memory.
 BULK_TRIPLES = 50_000
 # The loader holds all that it is given in memory, and keeps one core busy.

@@ -7,7 +7,7 @@ from decimal import Decimal
 from functools import lru_cache
 from json.encoder import encode_basestring
 from typing import NewType
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 Term = NewType("Term", str)
 Triple = tuple[Term, Term, Term]
@@ -68,6 +68,17 @@ def thing(id: str) -> Term:
 def id_of(iri: str) -> str:
     """The id in the IRI of a stored thing, as a query returns it."""
     return iri[len(THING) :]
+
+
+def lore_iri(name: str) -> str:
+    """The IRI of a class or a predicate, as a query returns it."""
+    return LORE[name][1:-1]
+
+
+def name_in(iri: object, prefix: str = "lore") -> str:
+    """The name in an IRI of this namespace, or "" for any other."""
+    text, namespace = str(iri), PREFIXES[prefix]
+    return unquote(text.removeprefix(namespace)) if text.startswith(namespace) else ""
 
 
 def literal(value: str | bool | int | float | Decimal | datetime) -> Term:

@@ -133,7 +133,7 @@ def serve_command(
 def _opened(data: Path, settings: "Settings") -> "Library":
     """Another command, or an assistant's call, may hold the folder for a moment."""
     from loregraph import Library
-    from loregraph.store.embedded import FolderInUse
+    from loregraph.store.folder import FolderInUse
 
     for _ in range(_TRIES_TO_OPEN):
         with suppress(FolderInUse):

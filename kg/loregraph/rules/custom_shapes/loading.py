@@ -3,25 +3,19 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
-from functools import cache, lru_cache
-from importlib.resources import files
+from functools import lru_cache
 from typing import NamedTuple
-from urllib.parse import unquote
 
-import pyshacl
-from pyshacl import ShapesGraph
-from pyshacl.constraints import CONSTRAINT_PARAMETERS_MAP
-from pyshacl.errors import ReportableRuntimeError
 from rdflib import OWL, RDF, RDFS, SH, SKOS, BNode, Graph, Literal, URIRef
 from rdflib.term import Node
 
 from loregraph.errors import Invalid, TooLarge
-from loregraph.lore.ontology import Ontology
+from loregraph.lore.ontology import Ontology, reachable
 from loregraph.lore.rulebook import Rulebook
 from loregraph.rules.owl.loading import as_turtle
-from loregraph.rules.shacl import UploadedShapes
+from loregraph.rules.shacl import SHAPE_ERRORS, CoreShapes, syntax_report
 from loregraph.store import syntax
-from loregraph.store.terms import LORE, PREFIXES
+from loregraph.store.terms import LORE, PREFIXES, name_in
 
 BASE = "https://w3id.org/loregraph/shapes"
 ANY_PREDICATE = "*"
@@ -64,8 +58,8 @@ class Plan:
         self._compiled: set[Node] = set()
         for shape in self._targeted():
             self._add_checks(shape)
-        self.whole = _loaded(graph)
-        self.relaxed = _loaded(self._without_demands())
+        self.whole = CoreShapes(graph)
+        self.relaxed = CoreShapes(self._without_demands())
 
     def parts(self, shape: Node) -> Iterator[Node]:
         """The shapes that a shape refers to."""
@@ -96,7 +90,7 @@ class Plan:
                 for part in parts:
                     self._edge(("focus", part), _step(predicate, backwards), object())
                 if backwards:
-                    self.judges[name_of(predicate)] |= self._on_same_node(shape)
+                    self.judges[name_in(predicate)] |= self._on_same_node(shape)
 
     def _compile(self, shape: Node) -> None:
         if shape in self._compiled:
@@ -111,7 +105,7 @@ class Plan:
         for link in _COMPARISONS:
             for predicate in self.graph.objects(shape, link):
                 self._edge(focus, _step(predicate), object())
-                self.judges[name_of(predicate)].add(shape)
+                self.judges[name_in(predicate)].add(shape)
         if self.graph.value(shape, SH.closed):
             self._edge(values, PathStep(ANY_PREDICATE), object())
         for part in self.parts(shape):
@@ -154,18 +148,14 @@ class Plan:
 
     def _without_demands(self) -> Graph:
         """Under a negation, asking for a value forbids it, so those shapes stay whole."""
-        negated: set[Node] = set()
-        pending = [
+        under_negation = [
             part
             for shape in self._compiled
             if any(self.graph.value(shape, link) is not None for link in _NEGATIONS)
             for part in self.parts(shape)
             if (shape, SH.property, part) not in self.graph
         ]
-        while pending:
-            if (shape := pending.pop()) not in negated:
-                negated.add(shape)
-                pending += self.parts(shape)
+        negated = reachable(under_negation, self.parts)
         relaxed = Graph(bind_namespaces="none")
         for shape, link, value in self.graph:
             if shape in negated or link not in _DEMANDS:
@@ -177,12 +167,6 @@ class Plan:
             has_path = self.graph.value(shape, SH.path)
             relaxed.add((shape, RDF.type, SH.PropertyShape if has_path else SH.NodeShape))
         return relaxed
-
-
-def name_of(term: Node) -> str:
-    """The name of a lore: term, or "" for any other."""
-    text, lore = str(term), PREFIXES["lore"]
-    return unquote(text.removeprefix(lore)) if text.startswith(lore) else ""
 
 
 def graph_of(turtle: str) -> Graph:
@@ -202,14 +186,8 @@ def with_shapes(rulebook: Rulebook, turtle: str) -> Rulebook:
     return replace(rulebook, shapes=turtle, shaped=shaped)
 
 
-def _loaded(graph: Graph) -> ShapesGraph:
-    shapes = UploadedShapes(graph)
-    list(shapes.shapes)
-    return shapes
-
-
 def _step(predicate: Node, backwards: bool = False) -> PathStep:
-    return PathStep(name_of(predicate), backwards)
+    return PathStep(name_in(predicate), backwards)
 
 
 def _term(node: syntax.Node) -> Node:
@@ -261,8 +239,9 @@ def check_shapes(turtle: str) -> Graph:
     _check_syntax(graph)
     try:
         plan = plan_of(turtle)
-        _check_constraints(plan)
-    except (ReportableRuntimeError, RuntimeWarning, ValueError, TypeError) as error:
+        plan.whole.check_constraints()
+        plan.relaxed.check_constraints()
+    except SHAPE_ERRORS as error:
         cause = str(getattr(error, "message", error)).splitlines()[0]
         raise Invalid(f"The shapes cannot be run: {cause} Correct that constraint.") from None
     if not plan.checks:
@@ -296,14 +275,8 @@ def _check_nesting(graph: Graph) -> None:
         )
 
 
-@cache
-def _shacl_for_shacl() -> Graph:
-    return Graph().parse(data=(files("pyshacl") / "assets" / "shacl-shacl.ttl").read_bytes())
-
-
 def _check_syntax(graph: Graph) -> None:
-    conforms, report, _ = pyshacl.validate(graph, shacl_graph=_shacl_for_shacl())
-    if conforms:
+    if (report := syntax_report(graph)) is None:
         return
     faults = []
     for result in report.subjects(RDF.type, SH.ValidationResult):
@@ -334,22 +307,13 @@ def check_terms(graph: Graph, ontology: Ontology) -> None:
 
 
 def _check_term(term: Node, normal_form: Callable[[str], str]) -> None:
-    if not (name := name_of(term)):
+    if not (name := name_in(term)):
         raise Invalid(
             f"The shapes use {_short(term)}, which canon's plain triples never do. "
             f"Use a term of the namespace {PREFIXES['lore']}."
         )
     if LORE[normal_form(name)] != f"<{term}>":
         raise Invalid(f"Canon writes lore:{name} as lore:{normal_form(name)}. Use that form.")
-
-
-def _check_constraints(plan: Plan) -> None:
-    """pySHACL reads a constraint, such as a pattern, only when it first has a node to judge."""
-    for shapes in (plan.whole, plan.relaxed):
-        for shape in shapes.shapes:
-            for link in shapes.graph.predicates(shape.node):
-                if component := CONSTRAINT_PARAMETERS_MAP.get(link):
-                    component(shape)
 
 
 def _short(term: Node | None) -> str:

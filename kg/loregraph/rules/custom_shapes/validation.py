@@ -2,10 +2,8 @@
 
 import re
 from collections.abc import Collection, Container, Hashable, Iterable, Iterator, Set
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
-from pyshacl import ShapesGraph
-from pyshacl.pytypes import RDFNode, SHACLExecutor
 from rdflib import RDF, RDFS, SH, SKOS, XSD, Graph, Literal, URIRef
 from rdflib.term import Node, XSDToPython
 
@@ -19,12 +17,12 @@ from loregraph.rules.custom_shapes.loading import (
     Check,
     PathStep,
     Plan,
-    name_of,
     plan_of,
 )
 from loregraph.rules.neighbourhood import Neighbourhood
+from loregraph.rules.shacl import CoreShapes
 from loregraph.rules.shapes import Wording
-from loregraph.store.terms import LORE, THING, id_of
+from loregraph.store.terms import THING, id_of, lore_iri, name_in
 
 _NUMBER = re.compile(r"[-+]?\d{1,30}(\.\d{1,30})?", re.ASCII)
 _ORDERINGS = (
@@ -51,13 +49,13 @@ class CanonGraph(Graph):
         if predicate in _LOCAL:
             found = [(subject, predicate, each) for each in self._described(subject, predicate)]
         else:
-            name = None if predicate is None else name_of(predicate)
+            name = None if predicate is None else name_in(predicate)
             statements = self._statements(subject, name, value)
             found = list(dict.fromkeys(map(self.triple, statements)))
         return (triple for triple in found if value is None or triple[2] == value)
 
     def follow(self, node: Node, step: PathStep) -> list[Node]:
-        predicate = URIRef(LORE[step.predicate][1:-1])
+        predicate = URIRef(lore_iri(step.predicate))
         if step.backwards:
             return [subject for subject, _, _ in self.triples((None, predicate, node))]
         return [value for _, _, value in self.triples((node, predicate, None))]
@@ -65,7 +63,7 @@ class CanonGraph(Graph):
     def triple(self, s: Statement) -> tuple[Node, Node, Node]:
         value = URIRef(THING + s.object_id) if s.object_id else self._literal(s)
         self._values.setdefault(value, set()).add(s.value)
-        return URIRef(THING + s.subject), URIRef(LORE[s.predicate.name][1:-1]), value
+        return URIRef(THING + s.subject), URIRef(lore_iri(s.predicate.name)), value
 
     def _statements(self, subject: Node | None, name: str | None, value: Node) -> list[Statement]:
         if name == "" or (subject is not None and not _is_thing(subject)):
@@ -88,8 +86,8 @@ class CanonGraph(Graph):
         if entity is None:
             return []
         if predicate == RDF.type:
-            classes = self._ontology.lineage(self._ontology.class_name(entity.type))
-            return [URIRef(LORE[name][1:-1]) for name in classes]
+            classes = self._ontology.classes_of(entity.type)
+            return [URIRef(lore_iri(name)) for name in classes]
         return [
             Literal(name)
             for name in (entity.names[:1] if predicate == RDFS.label else entity.aliases)
@@ -254,29 +252,19 @@ class CustomShapes:
         return {r.identity for r in self._validate(check, focus, shown, self.plan.relaxed)}
 
     def _validate(
-        self, check: Check, focus: Node, shown: list[Statement] | None, shapes: ShapesGraph
+        self, check: Check, focus: Node, shown: list[Statement] | None, shapes: CoreShapes
     ) -> list[Result]:
         canvas = self._canvas
         canvas.shown = None if shown is None else {s.claim.id for s in shown}
         canvas.read = {}
         if not self._is_target(check.targeted, focus):
             return []
-        shape = shapes.lookup_shape_from_node(check.shape)
-        _, reports = shape.validate(SHACLExecutor(), canvas, focus=[cast(RDFNode, focus)])
-        results = []
-        for _, node, triples in reports:
-            # pySHACL gives a term together with the graph that it is from.
-            terms = [(s, p, o[1] if isinstance(o, tuple) else o) for s, p, o in triples]
-            own = {p: o for s, p, o in terms if s == node}
-            sources = (own[SH.sourceShape], *[o for _, p, o in terms if p == SH.sourceShape])
-            component, severity = own[SH.sourceConstraintComponent], own[SH.resultSeverity]
-            results.append(Result(check, focus, own.get(SH.value), component, severity, sources))
-        return results
+        return [Result(check, focus, *each) for each in shapes.validate(check.shape, canvas, focus)]
 
     def _is_target(self, shape: Node, node: Node) -> bool:
         graph, canvas = self.plan.graph, self._canvas
-        steps = [PathStep(name_of(p)) for p in graph.objects(shape, SH.targetSubjectsOf)]
-        steps += [PathStep(name_of(p), True) for p in graph.objects(shape, SH.targetObjectsOf)]
+        steps = [PathStep(name_in(p)) for p in graph.objects(shape, SH.targetSubjectsOf)]
+        steps += [PathStep(name_in(p), True) for p in graph.objects(shape, SH.targetObjectsOf)]
         return (
             (shape, SH.targetNode, node) in graph
             or not self.plan.classes_of(shape).isdisjoint(canvas.objects(node, RDF.type))

@@ -14,7 +14,6 @@ from loregraph.lore.ontology import (
     Words,
 )
 from loregraph.lore.rulebook import Rulebook
-from loregraph.rules.owl.graph import excluded_by
 
 # Each completes both "x is now …" and "x is no longer …": in OWL's terms, then in an author's
 # where those differ.
@@ -283,7 +282,7 @@ class ChangeImpact:
 
     def _bearing(self, ontology: Ontology, class_name: str) -> tuple[set[str], set[str]]:
         """Of the types in use, those that belong to a class, and those that it excludes."""
-        excluded = excluded_by(ontology, class_name)
+        excluded = ontology.excluded_by(class_name)
         lineages = {name: ontology.lineage(name) for name in self._types}
         return (
             {name for name, lineage in lineages.items() if class_name in lineage},

@@ -1,11 +1,11 @@
 """Changing an ontology file. What its author wrote stays as it is."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from functools import cache
-from typing import TypedDict, Unpack
+from typing import Any
 
 from loregraph.errors import Invalid
 from loregraph.lore.names import predicate_key
+from loregraph.lore.predicate import PredicatePatch
 from loregraph.rules.owl.graph import (
     ALIAS,
     ANNOTATION_PROPERTY,
@@ -40,10 +40,10 @@ from loregraph.rules.owl.graph import (
     shown,
 )
 from loregraph.rules.owl.loading import load_stored
-from loregraph.rules.owl.reader import OntologyDraft, opposite_pair, read_ontology, starter
+from loregraph.rules.owl.reader import OntologyDraft, opposite_pair, read_ontology, starter_graph
 from loregraph.rules.owl.syntax import TurtleFile, expand, rewritten
 from loregraph.store.syntax import Node, RdfLiteral, Statement, Syntax, is_blank, parse
-from loregraph.store.terms import LORE
+from loregraph.store.terms import lore_iri
 
 # In OWL 2 DL these axioms fix whether a property is an object or a data property.
 _BINDING = {
@@ -149,8 +149,7 @@ class OntologyEditor:
 
     def _check_free(self, iri: str, kind: str) -> None:
         graph = self._file.graph
-        groups = graph.instances(OWL + "AllDisjointProperties")
-        grouped = any(iri in graph.members(graph.one(g, OWL + "members")) for g in groups)
+        grouped = any(iri in group for group in graph.groups("AllDisjointProperties").values())
         bound = any(
             iri in (subject, value)
             and (rule in _BINDING or value in _OF_OBJECTS)
@@ -173,46 +172,29 @@ class OntologyEditor:
 # Editing one predicate
 
 
-class PredicateFields(TypedDict, total=False):
-    """Each field that is given replaces what the ontology said."""
-
-    single_valued: bool
-    date_valued: bool
-    symmetric: bool
-    acyclic: bool
-    inverse_of: str | None
-    aliases: Iterable[str]
-    incompatible_with: Iterable[str]
-    disjoint_with: Iterable[str]
-    ends: Iterable[str]
-    opposites: Iterable[Iterable[str]]
-    phrases: Iterable[str]
-
-
-def edit_predicate(
-    turtle: str, name: str, *, takes_entities: bool = False, **fields: Unpack[PredicateFields]
-) -> str:
+def edit_predicate(turtle: str, name: str, *, takes_entities: bool = False, **fields: Any) -> str:
     """The ontology with these fields of one predicate changed, checked as `load` checks a file.
 
+    The fields are those of `PredicatePatch`, and each replaces what the ontology said.
     A new predicate is declared, as an object property if `takes_entities` or its rules say so.
     """
-    if unknown := fields.keys() - PredicateFields.__annotations__.keys():
+    if unknown := fields.keys() - PredicatePatch.model_fields.keys():
         raise Invalid(f"A predicate has no field {min(unknown)}. Check the spelling.")
-    revision = OntologyEditor(turtle)
-    if fields.get("ends") and revision.find(name) is None:
+    editor = OntologyEditor(turtle)
+    if fields.get("ends") and editor.find(name) is None:
         fields.setdefault("date_valued", True)
     name = read_ontology(turtle).predicate(name).name
-    iri = revision.declared(name, takes_entities)
-    _edit_switches(revision, iri, fields)
-    _edit_links(revision, iri, fields)
-    _edit_texts(revision, iri, name, fields)
+    iri = editor.declared(name, takes_entities)
+    _edit_switches(editor, iri, fields)
+    _edit_links(editor, iri, fields)
+    _edit_texts(editor, iri, name, fields)
     if fields.get("symmetric") or fields.get("acyclic") or fields.get("inverse_of"):
-        revision.retype(iri, OBJECT_PROPERTY)
+        editor.retype(iri, OBJECT_PROPERTY)
     elif fields.get("date_valued"):
-        revision.retype(iri, DATA_PROPERTY)
+        editor.retype(iri, DATA_PROPERTY)
     if "disjoint_with" in fields:
-        revision.make_disjoint(iri, fields["disjoint_with"])
-    loaded = load_stored(revision.turtle())
+        editor.make_disjoint(iri, fields["disjoint_with"])
+    loaded = load_stored(editor.turtle())
     edited = loaded.ontology.predicate(name)
     outcome = {"single_valued": edited.single_valued, "date_valued": edited.takes == "date"}
     for field, value in outcome.items():
@@ -231,51 +213,51 @@ def edit_predicate(
     return loaded.turtle
 
 
-def _edit_switches(revision: OntologyEditor, iri: str, fields: PredicateFields) -> None:
+def _edit_switches(editor: OntologyEditor, iri: str, fields: dict[str, Any]) -> None:
     if "single_valued" in fields:
-        revision.state((iri, TYPE, OWL + "FunctionalProperty"), fields["single_valued"])
+        editor.state((iri, TYPE, OWL + "FunctionalProperty"), fields["single_valued"])
     if "symmetric" in fields:
-        revision.state((iri, TYPE, OWL + "SymmetricProperty"), fields["symmetric"])
-        revision.state((iri, OWL + "inverseOf", iri), False)
+        editor.state((iri, TYPE, OWL + "SymmetricProperty"), fields["symmetric"])
+        editor.state((iri, OWL + "inverseOf", iri), False)
     if "acyclic" in fields:
-        revision.drop(lambda subject, rule, _: (subject, rule) == (iri, LG + "acyclic"))
-        revision.state((iri, LG + "acyclic", TRUE), fields["acyclic"])
+        editor.drop(lambda subject, rule, _: (subject, rule) == (iri, LG + "acyclic"))
+        editor.state((iri, LG + "acyclic", TRUE), fields["acyclic"])
     if "date_valued" in fields:
-        date = revision.declared("date") if fields["date_valued"] else revision.find("date")
+        date = editor.declared("date") if fields["date_valued"] else editor.find("date")
         if date and date != iri:
-            revision.state((iri, SUBPROPERTY, date), fields["date_valued"])
+            editor.state((iri, SUBPROPERTY, date), fields["date_valued"])
 
 
-def _edit_links(revision: OntologyEditor, iri: str, fields: PredicateFields) -> None:
+def _edit_links(editor: OntologyEditor, iri: str, fields: dict[str, Any]) -> None:
     if "inverse_of" in fields:
-        inverses = [revision.declared(name) for name in filter(None, [fields["inverse_of"]])]
-        revision.link(iri, OWL + "inverseOf", inverses)
+        inverses = [editor.declared(name) for name in filter(None, [fields["inverse_of"]])]
+        editor.link(iri, OWL + "inverseOf", inverses)
         for inverse in inverses:
-            revision.retype(inverse, OBJECT_PROPERTY)
+            editor.retype(inverse, OBJECT_PROPERTY)
     if "incompatible_with" in fields:
-        others = [revision.declared(name) for name in fields["incompatible_with"]]
-        revision.link(iri, LG + "incompatibleWith", others)
+        others = [editor.declared(name) for name in fields["incompatible_with"]]
+        editor.link(iri, LG + "incompatibleWith", others)
     if "ends" in fields:
-        revision.link(iri, LG + "ends", [revision.declared(name) for name in fields["ends"]])
+        editor.link(iri, LG + "ends", [editor.declared(name) for name in fields["ends"]])
 
 
-def _edit_texts(revision: OntologyEditor, iri: str, name: str, fields: PredicateFields) -> None:
+def _edit_texts(editor: OntologyEditor, iri: str, name: str, fields: dict[str, Any]) -> None:
     def replace(rule: str, texts: Iterable[str], key: Callable[[str], Hashable]) -> None:
         """Texts that mean the same as a wanted one keep their author's spelling."""
         wanted = {key(text): text for text in texts if text.strip()}
-        for value in revision.objects(iri, rule):
+        for value in editor.objects(iri, rule):
             if not isinstance(value, RdfLiteral) or key(value.value) not in wanted:
-                revision.state((iri, rule, value), False)
-        kept = {key(v.value) for v in revision.objects(iri, rule) if isinstance(v, RdfLiteral)}
+                editor.state((iri, rule, value), False)
+        kept = {key(v.value) for v in editor.objects(iri, rule) if isinstance(v, RdfLiteral)}
         for meaning, text in wanted.items():
             if meaning not in kept:
-                revision.state((iri, rule, RdfLiteral(text.strip())), True)
+                editor.state((iri, rule, RdfLiteral(text.strip())), True)
 
     if "aliases" in fields:
         aliases = list(fields["aliases"])
         weak = {
             predicate_key(v.value)
-            for v in revision.objects(iri, WEAK_ALIAS)
+            for v in editor.objects(iri, WEAK_ALIAS)
             if isinstance(v, RdfLiteral)
         }
         replace(WEAK_ALIAS, [a for a in aliases if predicate_key(a) in weak], predicate_key)
@@ -351,14 +333,9 @@ _ADDED_TO_OLD_TERMS = {
 }
 
 
-@cache
-def _starter() -> OntologyDraft:
-    return OntologyDraft(OwlGraph(parse(starter(), "turtle", BASE)[0]))
-
-
 def upgraded(turtle: str) -> str:
     file = TurtleFile(turtle)
-    own, given = OntologyDraft(file.graph), _starter()
+    own, given = OntologyDraft(file.graph), OntologyDraft(starter_graph())
     names = [(given.predicate_names, own.predicate_names), (given.class_names, own.class_names)]
     # A term of the same name may have another IRI, and then the new axioms speak of that one.
     homes = {iri: ours.find(name) for theirs, ours in names for iri, name in theirs.names.items()}
@@ -409,10 +386,6 @@ def _parts(graph: OwlGraph, node: Node) -> Iterator[Statement]:
 # Declarations, which keep a file in OWL 2 DL
 
 
-def lore_iri(name: str) -> str:
-    return LORE[name][1:-1]
-
-
 def declaration(name: str, kind: str) -> list[Statement]:
     iri = lore_iri(name)
     return [(iri, TYPE, kind), (iri, LABEL, RdfLiteral(name.replace("_", " ")))]
@@ -420,7 +393,7 @@ def declaration(name: str, kind: str) -> list[Statement]:
 
 def annotation_declarations(graph: OwlGraph, added: Iterable[Statement]) -> list[Statement]:
     """The starter's declarations of the annotations that new statements use and a file lacks."""
-    known = OwlGraph(parse(starter(), "turtle", BASE)[0])
+    known = starter_graph()
     missing = set(known.instances(ANNOTATION_PROPERTY)) - set(graph.instances(ANNOTATION_PROPERTY))
     needed: list[Statement] = []
     pending = list(added)

@@ -2,14 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
-from typing import TypeVar
+from collections.abc import Callable, Iterable
 from urllib.parse import unquote
 
 from loregraph.errors import Invalid
 from loregraph.lore.names import class_key, predicate_key
-from loregraph.lore.ontology import Ontology
-from loregraph.store.syntax import Node, RdfLiteral, Statement, is_blank
+from loregraph.store.syntax import Node, RdfLiteral, Statement, is_blank, parse
 from loregraph.store.terms import PREFIXES
 
 RDF, RDFS, OWL, XSD = (PREFIXES[prefix] for prefix in ("rdf", "rdfs", "owl", "xsd"))
@@ -84,11 +82,8 @@ YEARS = {
     LG + "longestLife": "longest_life",
 }
 """The annotations of a class that give an age."""
-CHAIN, OBJECT_GENDER, USUAL_LIMIT = (
-    OWL + "propertyChainAxiom",
-    LG + "objectGender",
-    LG + "usualLimit",
-)
+CHAIN = OWL + "propertyChainAxiom"
+OBJECT_GENDER, USUAL_LIMIT = LG + "objectGender", LG + "usualLimit"
 
 
 def is_term(node: Node) -> bool:
@@ -97,7 +92,11 @@ def is_term(node: Node) -> bool:
 
 
 class OwlGraph:
-    """Triples by subject and by predicate, in the file's order."""
+    """Triples by subject and by predicate.
+
+    Unlike rdflib's graph, it keeps the file's order and each literal's spelling, which editing a
+    file in place needs.
+    """
 
     def __init__(self, statements: Iterable[Statement]) -> None:
         self.statements = list(dict.fromkeys(statements))
@@ -106,6 +105,10 @@ class OwlGraph:
         for subject, predicate, value in self.statements:
             self._about.setdefault(subject, {}).setdefault(predicate, []).append(value)
             self._pairs[predicate].append((subject, value))
+
+    @classmethod
+    def parse(cls, turtle: str) -> "OwlGraph":
+        return cls(parse(turtle, "turtle", BASE)[0])
 
     def about(self, subject: Node) -> dict[str, list[Node]]:
         return self._about.get(subject, {})
@@ -145,6 +148,10 @@ class OwlGraph:
             items[head], head = item, rest
         return list(items.values())
 
+    def groups(self, kind: str) -> dict[str, list[Node]]:
+        """The members of each group of a kind, such as `owl:AllDisjointClasses`."""
+        return {g: self.members(self.one(g, OWL + "members")) for g in self.instances(OWL + kind)}
+
     def conjuncts(self, expression: Node) -> list[Node]:
         """The parts of `A and (B and C)`, or the expression itself if it is no intersection."""
         return self._operands(expression, OWL + "intersectionOf")
@@ -179,8 +186,7 @@ _SAYS_NOTHING = {
     (TYPE, OBJECT_PROPERTY),
     (TYPE, DATA_PROPERTY),
     (SUBCLASS, THING),
-    (SUBPROPERTY, OWL + "topObjectProperty"),
-    (SUBPROPERTY, OWL + "topDataProperty"),
+    *((SUBPROPERTY, top) for top in TOP_PROPERTIES),
 }
 
 
@@ -266,8 +272,7 @@ def name_predicates(graph: OwlGraph) -> Naming:
     iris.update(iri for _, iri in graph.pairs(OWL + "onProperty"))
     for subject, head in graph.pairs(CHAIN):
         iris.update([subject, *graph.members(head)])
-    for group in graph.instances(OWL + "AllDisjointProperties"):
-        iris.update(graph.members(graph.one(group, OWL + "members")))
+    iris.update(*graph.groups("AllDisjointProperties").values())
     iris -= set(graph.instances(ANNOTATION_PROPERTY)) | placeholders(graph)
     own = (iri for iri in iris if isinstance(iri, str) and not iri.startswith((LG, SKOS)))
     return Naming(graph, own, predicate_key)
@@ -278,8 +283,8 @@ def name_classes(graph: OwlGraph, predicates: Naming) -> Naming:
     expressions: list[Node] = [*graph.instances(CLASS), *graph.instances(RDFS + "Class")]
     for link in (SUBCLASS, OWL + "disjointWith", OWL + "equivalentClass"):
         expressions += [node for pair in graph.pairs(link) for node in pair]
-    for group in graph.instances(OWL + "AllDisjointClasses"):
-        expressions += graph.members(graph.one(group, OWL + "members"))
+    for members in graph.groups("AllDisjointClasses").values():
+        expressions += members
     for link in (DOMAIN, RANGE):
         expressions += [node for iri, node in graph.pairs(link) if iri in predicates.names]
     parts = (part for expression in expressions for part in graph.conjuncts(expression))
@@ -302,35 +307,3 @@ def _says_nothing(graph: OwlGraph, iri: str) -> bool:
         rule == LABEL and isinstance(value, RdfLiteral) and class_key(value.value) == own_name
         for rule, value in said - _SAYS_NOTHING
     )
-
-
-# Hierarchies
-
-T = TypeVar("T", bound=Hashable)
-
-
-def reachable(start: Iterable[T], step: Callable[[T], Iterable[T]]) -> set[T]:
-    """The start, and every name that any number of steps leads to."""
-    found, pending = set(), list(start)
-    while pending:
-        if (name := pending.pop()) not in found:
-            found.add(name)
-            pending.extend(step(name))
-    return found
-
-
-def counts_as(ontology: Ontology, name: str) -> set[tuple[str, bool]]:
-    """The predicates that a true claim also states, each with whether it is turned round."""
-
-    def step(reading: tuple[str, bool]) -> list[tuple[str, bool]]:
-        predicate, turned = ontology.predicates[reading[0]], reading[1]
-        mirrors = predicate.inverses | ({predicate.name} if predicate.symmetric else set())
-        return [(p, turned) for p in predicate.parents] + [(p, not turned) for p in mirrors]
-
-    return reachable([(name, False)], step)
-
-
-def excluded_by(ontology: Ontology, class_name: str) -> set[str]:
-    """The classes declared disjoint with a class or with one of its superclasses."""
-    lineage = ontology.lineage(class_name)
-    return {other for name in lineage for other in ontology.classes[name].disjoint_with}

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from loregraph.errors import Invalid, TooLarge
 from loregraph.lore.files import WIDE_MARKS
 from loregraph.lore.names import predicate_key
-from loregraph.lore.ontology import Ontology, Predicate
+from loregraph.lore.ontology import Ontology, Predicate, reachable
+from loregraph.lore.rulebook import Rulebook
 from loregraph.rules.owl.graph import (
     ANNOTATION_PROPERTY,
     BASE,
@@ -29,14 +30,12 @@ from loregraph.rules.owl.graph import (
     TOP_PROPERTIES,
     TYPE,
     OwlGraph,
-    counts_as,
     is_term,
     local_name,
     placeholders,
-    reachable,
     shown,
 )
-from loregraph.rules.owl.reader import OntologyDraft, read_draft, starter
+from loregraph.rules.owl.reader import OntologyDraft, read_draft, starter_graph
 from loregraph.rules.owl.syntax import comments, expand, rewritten
 from loregraph.store.syntax import Node, RdfLiteral, Statement, is_blank, parse
 
@@ -117,7 +116,7 @@ def as_turtle(data: bytes) -> str:
 
 def _graph(turtle: str) -> OwlGraph:
     try:
-        return OwlGraph(parse(turtle, "turtle", BASE)[0])
+        return OwlGraph.parse(turtle)
     except Invalid:
         for name, pattern in _OTHER_SYNTAXES.items():
             if pattern.search(turtle):
@@ -221,7 +220,7 @@ def _order_faults(ontology: Ontology, predicate: Predicate) -> Iterator[str]:
 
 def _reading_faults(ontology: Ontology, predicate: Predicate) -> Iterator[str]:
     """Faults that would refuse every true claim, once all that it counts as is considered."""
-    readings = counts_as(ontology, predicate.name)
+    readings = {(p.name, turned) for p, turned in Rulebook(ontology).readings(predicate.name, True)}
     never = f"No claim on {predicate.name} could be true:"
     subject_classes: set[str] = set()
     object_classes: set[str] = set()
@@ -432,7 +431,7 @@ def _content(turtle: str) -> set[tuple[Node, ...]]:
 
 def _authored(turtle: str) -> list[Statement]:
     """A file's statements, less those that serving it can add."""
-    graph, known = (OwlGraph(parse(text, "turtle", BASE)[0]) for text in (turtle, starter()))
+    graph, known = OwlGraph.parse(turtle), starter_graph()
     annotations = set(known.instances(ANNOTATION_PROPERTY))
     supplied = {statement for statement in known.statements if statement[0] in annotations}
     listed = placeholders(graph)

@@ -26,10 +26,10 @@ from loregraph.lore.ontology import (
     Takes,
     Words,
     number_in,
+    reachable,
 )
 from loregraph.rules.owl.graph import (
     ANY_OBJECT,
-    BASE,
     CHAIN,
     CHARACTERISTICS,
     DATA_PROPERTY,
@@ -61,14 +61,12 @@ from loregraph.rules.owl.graph import (
     YEARS,
     Naming,
     OwlGraph,
-    excluded_by,
     name_classes,
     name_predicates,
-    reachable,
     shown,
 )
 from loregraph.rules.shapes import shapes
-from loregraph.store.syntax import Node, RdfLiteral, Statement, is_blank, parse
+from loregraph.store.syntax import Node, RdfLiteral, Statement, is_blank
 
 Fields = dict[str, Any]
 
@@ -79,10 +77,15 @@ def starter() -> str:
     return asset("ontology/lore.ttl").read_text(encoding="utf-8")
 
 
+@cache
+def starter_graph() -> OwlGraph:
+    return OwlGraph.parse(starter())
+
+
 @lru_cache(maxsize=64)
 def read_ontology(turtle: str) -> Ontology:
     """The meaning of a stored ontology. A file from a user goes through `load`, which checks it."""
-    return read_draft(OwlGraph(parse(turtle, "turtle", BASE)[0])).ontology()
+    return read_draft(OwlGraph.parse(turtle)).ontology()
 
 
 def read_draft(graph: OwlGraph) -> "OntologyDraft":
@@ -254,8 +257,7 @@ def _link(draft: OntologyDraft, name: str, rule: str, value: Node) -> bool:
 
 
 def _read_disjoint_groups(draft: OntologyDraft) -> None:
-    for group in draft.graph.instances(OWL + "AllDisjointProperties"):
-        members = draft.graph.members(draft.graph.one(group, OWL + "members"))
+    for group, members in draft.graph.groups("AllDisjointProperties").items():
         names = [name for member in members if (name := draft.predicate_names.name(member))]
         for name, other in permutations(names, 2):
             draft.predicates[name]["disjoint_with"].add(other)
@@ -328,8 +330,7 @@ def _read_disjointness(draft: OntologyDraft) -> None:
     groups: dict[Statement, list[Node]] = {}
     for subject, other in graph.pairs(OWL + "disjointWith"):
         groups[subject, OWL + "disjointWith", other] = [subject, other]
-    for group in graph.instances(OWL + "AllDisjointClasses"):
-        members = graph.members(graph.one(group, OWL + "members"))
+    for group, members in graph.groups("AllDisjointClasses").items():
         groups[group, TYPE, OWL + "AllDisjointClasses"] = members
     for subject, head in graph.pairs(OWL + "disjointUnionOf"):
         statement = (subject, OWL + "disjointUnionOf", head)
@@ -393,7 +394,7 @@ def _add_union(draft: OntologyDraft, named: Ontology, members: frozenset[str]) -
     label = " or ".join(named.classes[member].label for member in sorted(members))
     draft.classes[name] = defaultdict(set)
     draft.classes[name]["label"] = label
-    exclusions = [excluded_by(named, member) for member in members]
+    exclusions = [named.excluded_by(member) for member in members]
     for other in named.classes:
         if all(named.lineage(other) & excluded for excluded in exclusions):
             draft.classes[name]["disjoint_with"].add(other)
