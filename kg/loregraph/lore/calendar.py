@@ -163,7 +163,7 @@ class Calendar(Value):
 
     @cached_property
     def reader(self) -> DateReader:
-        """What `read_date` reads with. Equal calendars share one, and so its memory."""
+        """What `read_date` reads with. Equal calendars share one, and its cache."""
         return _reader_for(self)
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:

@@ -28,6 +28,8 @@ class PlacedEra:
 
 
 class DayCounter:
+    """Converts between years, months and days and day numbers."""
+
     def __init__(
         self,
         lengths: Sequence[int],
@@ -114,7 +116,7 @@ _ALL_NUMBERS = re.compile(r"([-+]?\d+)([-/.])(\d+)\2(\d+)")
 
 
 class DateError(Exception):
-    """Why some words are no date, as the rest of a sentence that begins with them."""
+    """Why a text is not a date. The message is written to follow the quoted text."""
 
     def __init__(self, reason: str, impossible: bool = False) -> None:
         super().__init__(reason)
@@ -145,6 +147,8 @@ class DayRange(NamedTuple):
 
 
 class PlainDateParser:
+    """Reads a year, a month or a day, with a calendar's names for months and eras."""
+
     def __init__(self, counter: DayCounter, months: Sequence[str]) -> None:
         self.counter = counter
         self.months = months
@@ -355,7 +359,7 @@ class NotADate(Invalid):
 
 
 class DateReader:
-    """Reads the dates of one calendar, and remembers the answers."""
+    """Reads the dates of one calendar, and caches the results."""
 
     def __init__(self, parser: PlainDateParser) -> None:
         self.parser = parser

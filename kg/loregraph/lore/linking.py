@@ -44,7 +44,7 @@ class Link:
     confidence: float
 
 
-class _Bearer(NamedTuple):
+class _EntityName(NamedTuple):
     entity_id: str
     name: str
     is_canonical: bool
@@ -55,17 +55,19 @@ class Linker:
 
     def __init__(self, names: Iterable[tuple[str, str, bool]]) -> None:
         """Each of `names` is an entity's id, a name, and whether that is its canonical name."""
-        bearers: dict[str, list[_Bearer]] = {}
+        entries: dict[str, list[_EntityName]] = {}
         for entity_id, name, is_canonical in names:
             key = fold(name)
             # A placeholder such as "?" would be found in every sentence, and 212 in every sum.
             if any(char.isalpha() for char in key):
-                bearers.setdefault(key, []).append(_Bearer(entity_id, name.strip(), is_canonical))
-        self._bearers = list(bearers.values())
-        self._entity_ids = [_entity_ids(group) for group in self._bearers]
+                entries.setdefault(key, []).append(
+                    _EntityName(entity_id, name.strip(), is_canonical)
+                )
+        self._names_by_pattern = list(entries.values())
+        self._entity_ids = [_entity_ids(group) for group in self._names_by_pattern]
         self._wanted: Collection[str] | None = None
         # The library's default, a DFA, costs far more time and memory to build.
-        self._automaton = AhoCorasick(bearers, implementation=Implementation.ContiguousNFA)
+        self._automaton = AhoCorasick(entries, implementation=Implementation.ContiguousNFA)
 
     def find(self, text: str) -> list[Link]:
         """The names in a text, in order. Of two that overlap, the longer is kept."""
@@ -100,18 +102,18 @@ class Linker:
         return narrowed
 
     def _confidence(self, pattern: int, written: str) -> float:
-        bearers = self._bearers[pattern]
+        entries = self._names_by_pattern[pattern]
         is_one_word = len(written.split()) == 1
-        if is_one_word and written.islower() and not any(b.name.islower() for b in bearers):
+        if is_one_word and written.islower() and not any(b.name.islower() for b in entries):
             return _COMMON_WORD
         if len(self._entity_ids[pattern]) > 1:
             return _SHARED
-        return _CANONICAL if any(bearer.is_canonical for bearer in bearers) else _ALIAS
+        return _CANONICAL if any(entry.is_canonical for entry in entries) else _ALIAS
 
 
-def _entity_ids(bearers: list[_Bearer]) -> tuple[str, ...]:
-    ranked = sorted(bearers, key=lambda bearer: not bearer.is_canonical)
-    return tuple(dict.fromkeys(bearer.entity_id for bearer in ranked))
+def _entity_ids(entries: list[_EntityName]) -> tuple[str, ...]:
+    ranked = sorted(entries, key=lambda entry: not entry.is_canonical)
+    return tuple(dict.fromkeys(entry.entity_id for entry in ranked))
 
 
 def _stands_alone(folded: str, start: int, end: int) -> bool:
@@ -220,6 +222,8 @@ class Occurrence(NamedTuple):
 
 
 class NameFinder:
+    """Finds names in inflected forms too. It prefers a false match to a missed one."""
+
     def __init__(self, names: Iterable[str]) -> None:
         self._names = sorted(name for name in set(names) if any(map(str.isalpha, name)))
         self._linker = Linker((name, name, True) for name in self._names)

@@ -110,28 +110,30 @@ Parts = Sequence[Sequence[str]]
 
 # A Chinese or Japanese character counts as a word.
 _WORD_OR_IDEOGRAPH = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
-# The share of a sentence's words that another must have to be it, reworded; and to recall it.
+# The share of its words that another sentence needs to count as a rewording, or as similar.
 _REWORDED, _RECALLED = 0.75, 0.5
 
 
 class SnippetTracker:
+    """Finds the new snippets that hold the sentences of old ones."""
+
     def __init__(self, old: Sequence[Snippet], new: Sequence[Snippet]) -> None:
-        self._holders: defaultdict[str, list[Snippet]] = defaultdict(list)
+        self._snippets_with: defaultdict[str, list[Snippet]] = defaultdict(list)
         for snippet in new:
             for sentence in _sentences(snippet):
-                self._holders[sentence].append(snippet)
+                self._snippets_with[sentence].append(snippet)
         self._sentences = {snippet.id: _sentences(snippet) for snippet in old}
         known = {sentence for sentences in self._sentences.values() for sentence in sentences}
         newest = max(snippet.created_at for snippet in (*old, *new))
-        self._fresh = {
+        self._new_sentences = {
             sentence: set(_WORD_OR_IDEOGRAPH.findall(sentence))
-            for sentence, holders in self._holders.items()
+            for sentence, holders in self._snippets_with.items()
             if sentence not in known and all(s.created_at == newest for s in holders)
         }
         """The sentences that the edit wrote, with their words."""
 
     def heir(self, old: Snippet, parts: Parts) -> Snippet | None:
-        """The snippet with most of a claim's evidence, if all of it stands or is only reworded."""
+        """The new snippet with most of a claim's evidence, if all of it is kept or reworded."""
         candidates: list[Snippet] = []
         for sentence in self._evidence(old, parts):
             named = [names for names in parts if _mentions(sentence, names)]
@@ -139,20 +141,20 @@ class SnippetTracker:
             forms = [form for form in forms if all(_mentions(form, names) for names in named)]
             if not forms:
                 return None
-            candidates += self._holders[forms[0]]
+            candidates += self._snippets_with[forms[0]]
         return _most_often(candidates)
 
     def like(self, old: Snippet, parts: Parts) -> list[Snippet]:
         """Every snippet that holds some of a claim's evidence, or something like it."""
         forms = [form for s in self._evidence(old, parts) for form in self._forms(s, _RECALLED)]
-        return [snippet for form in forms for snippet in self._holders[form]]
+        return [snippet for form in forms for snippet in self._snippets_with[form]]
 
     def naming(self, old: Snippet, names: Sequence[str]) -> Snippet | None:
-        """The snippet in which an old one's mention of something goes on."""
+        """The new snippet that takes over an old one's mention of these names."""
         sentences = [sentence for sentence in self._sentences[old.id] if _mentions(sentence, names)]
         forms = [form for sentence in sentences for form in self._forms(sentence, _RECALLED)]
         return _most_often(
-            [s for form in forms if _mentions(form, names) for s in self._holders[form]]
+            [s for form in forms if _mentions(form, names) for s in self._snippets_with[form]]
         )
 
     def _evidence(self, old: Snippet, parts: Parts) -> list[str]:
@@ -162,11 +164,11 @@ class SnippetTracker:
         return [sentence for sentence, count in named.items() if count == most]
 
     def _forms(self, sentence: str, least: float) -> list[str]:
-        """The sentence if it stands, or the fresh ones with enough of its words, best first."""
-        if sentence in self._holders:
+        """The sentence if it was kept, else the new ones with enough of its words, best first."""
+        if sentence in self._snippets_with:
             return [sentence]
         words = set(_WORD_OR_IDEOGRAPH.findall(sentence))
-        shared = {other: len(words & theirs) for other, theirs in self._fresh.items()}
+        shared = {other: len(words & theirs) for other, theirs in self._new_sentences.items()}
         enough = [other for other, count in shared.items() if count >= max(1, least * len(words))]
         return sorted(enough, key=lambda other: -shared[other])
 

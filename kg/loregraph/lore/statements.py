@@ -120,7 +120,7 @@ def object_text_of(claim: ClaimDraft, predicate: Predicate) -> str | None:
 
 
 def says_nothing(claim: ClaimDraft, rulebook: Rulebook) -> bool:
-    """An event with no date has still happened, but a missing father is nobody's rival."""
+    """Whether a required object is missing. A missing date is fine: the event still happened."""
     if claim.object_entity_id:
         return False
     predicate = rulebook.ontology.predicate(claim.predicate)

@@ -1,1 +1,1 @@
-"""Judging claims by the shapes: the gate and the audit."""
+"""Checking claims against the rules: the gate, the audit, inference, and reading OWL."""

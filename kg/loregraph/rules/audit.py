@@ -26,7 +26,7 @@ from loregraph.rules.derivation import Derivation, TooMuchToDerive
 from loregraph.rules.gate import waived
 from loregraph.rules.inferred import memberships
 from loregraph.rules.judge import Judgement, ShapeRunner, grouped, judge, not_checked
-from loregraph.rules.neighbourhood import Case, Neighbourhood, Suspect
+from loregraph.rules.neighbourhood import Candidate, Case, Neighbourhood
 from loregraph.store.terms import LG, RDF, thing
 
 # A claim takes about 8 kB while it is judged. One entity's claims are never split.
@@ -94,7 +94,7 @@ class _Batch(Neighbourhood):
         """None, since every other statement is judged in its own batch."""
         return []
 
-    def loop_suspects(self, cases: list[Case]) -> Iterator[Suspect]:
+    def loop_candidates(self, cases: list[Case]) -> Iterator[Candidate]:
         """None, since loops are found once all the links are known."""
         return iter(())
 
@@ -113,7 +113,7 @@ class _EveryClaim:
 class _BatchedAudit:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
-        self._suspected: set[str] = set()
+        self._to_judge: set[str] = set()
         """The ids of the claims to judge together at the end."""
         self._links: defaultdict[str, list[tuple[str, str, str]]] = defaultdict(list)
         """Subject, object and claim id, for each predicate that must not form a loop."""
@@ -147,12 +147,12 @@ class _BatchedAudit:
     def finish(self) -> Audit:
         for links in self._links.values():
             looped = on_loops({(subject, other) for subject, other, _ in links})
-            self._suspected.update(id for subject, other, id in links if (subject, other) in looped)
+            self._to_judge.update(id for subject, other, id in links if (subject, other) in looped)
         ledger = self._ledger
-        claims = oldest_first(ClaimRecord, ledger.get(ClaimRecord, self._suspected).values())
+        claims = oldest_first(ClaimRecord, ledger.get(ClaimRecord, self._to_judge).values())
         neighbourhood = Neighbourhood(ledger, among=claims)
         runner = ShapeRunner(neighbourhood, _EveryClaim(), excused=waived(ledger))
-        runner.run_shapes(neighbourhood.suspects(neighbourhood.statements_of(claims)))
+        runner.run_shapes(neighbourhood.candidates(neighbourhood.statements_of(claims)))
         # A violation can be found from more than one batch, and `note` keeps the first.
         for violation, is_warning in self._found:
             runner.note(violation, is_warning)
@@ -163,15 +163,15 @@ class _BatchedAudit:
         return _report(runner.judgement, self._gaps, unlinked.loops_in_canon(ledger, claims))
 
     def _screen(self, batch: _Batch) -> None:
-        """Keep each group of suspects in which a rule is broken, whole."""
-        suspects = batch.suspects(batch.statements)
+        """Keep each group of candidates in which a rule is broken, whole."""
+        candidates = batch.candidates(batch.statements)
         runner = ShapeRunner(batch, _EveryClaim(), quiet=True)
-        runner.run_shapes(suspects)
+        runner.run_shapes(candidates)
         named = runner.judgement.claim_ids
-        for group in grouped(suspects) if named else ():
-            foci = [suspect.focus for suspect in group]
+        for group in grouped(candidates) if named else ():
+            foci = [candidate.focus for candidate in group]
             if any(s.claim.id in named for s in foci):
-                self._suspected.update(s.claim.id for s in chain(foci, *group[0].parties))
+                self._to_judge.update(s.claim.id for s in chain(foci, *group[0].parties))
 
     def _collect_links(self, batch: _Batch) -> None:
         """A name that is only text counts as a link too, for the warning about such loops."""

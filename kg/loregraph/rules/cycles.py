@@ -1,4 +1,4 @@
-"""The part of the rule `cycle` that a property path cannot do: seeing time and context."""
+"""Finding loops whose links hold at one time and in one context, which SPARQL paths cannot do."""
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator
@@ -9,7 +9,7 @@ from loregraph.ledger.view import Link
 from loregraph.lore.statements import Statement
 from loregraph.rules.derivation import ALWAYS, Scope
 
-# How many excused loops through one claim are looked past before the search gives up.
+# How many excused loops through one claim are skipped before the search gives up.
 _MOST_EXCUSED = 200
 
 Loop = tuple[Statement, ...]
@@ -54,7 +54,7 @@ class Loops:
             avoided = trials.popleft()
             if loop := self._shortest(first, avoided):
                 yield loop
-                # Any other loop leaves this one where there is a second way on.
+                # Any other loop must branch off at a node with a second outgoing link.
                 forks = (link for link in loop[1:] if len(self._onward[link.subject]) > 1)
                 trials.extend(avoided | {link} for link in islice(forks, _MOST_EXCUSED))
 

@@ -70,7 +70,7 @@ def data_graph(
 
 
 def declarations(ontology: Ontology) -> str:
-    """N-Triples for all that a scene can say of an ontology's predicates and classes."""
+    """N-Triples for all that a data graph can say of an ontology's predicates and classes."""
     numbers = (
         triple
         for name in ontology.classes

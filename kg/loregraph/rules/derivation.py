@@ -73,7 +73,7 @@ _Proof: TypeAlias = "ClaimRecord | tuple[_Proof, _Proof] | None"
 """A tree of claims, so that a long proof shares all but its last step with a shorter one."""
 
 
-class _Found(NamedTuple):
+class _Reached(NamedTuple):
     """An entity that a walk has reached."""
 
     entity: str
@@ -83,7 +83,7 @@ class _Found(NamedTuple):
 
     @property
     def claim(self) -> ClaimRecord:
-        """Of a stated link."""
+        """The claim behind a stated link."""
         assert isinstance(self.proof, ClaimRecord)
         return self.proof
 
@@ -145,7 +145,7 @@ class _Move(NamedTuple):
 
 class _Automaton(NamedTuple):
     moves: list[list[_Move]]
-    """For each state."""
+    """The moves out of each state."""
     irreflexive: bool
     unless: tuple[DirectedPredicate, ...]
 
@@ -272,15 +272,17 @@ class Axioms:
 class StatedLinks:
     """The claims that link entities, as one reader knows them, fetched when first needed."""
 
-    def __init__(self, view: View, sees: Sees, given: Iterable[ClaimRecord], sealed: bool) -> None:
-        self._view, self._sees, self._sealed = view, sees, sealed
+    def __init__(
+        self, view: View, sees: Sees, given: Iterable[ClaimRecord], in_memory: bool
+    ) -> None:
+        self._view, self._sees, self._in_memory = view, sees, in_memory
         self.axioms = view.rulebook.ontology.compiled(Axioms)
-        self._met: set[str] = set()
+        self._seen: set[str] = set()
         self._claims: defaultdict[str, list[ClaimRecord]] = defaultdict(list)
         self._texts: defaultdict[str, list[ClaimRecord]] = defaultdict(list)
         self._fetched: set[tuple[DirectedPredicate, str]] = set()
         self._fetched_whole: set[str] = set()
-        self._links: dict[tuple[DirectedPredicate, str], list[_Found]] = {}
+        self._links: dict[tuple[DirectedPredicate, str], list[_Reached]] = {}
         self._requests = 0
         self._looks_ahead = True
         self._take(given)
@@ -294,15 +296,15 @@ class StatedLinks:
         self._looks_ahead = False
 
     def walk(self, wanted: Collection[tuple[DirectedPredicate, str]]) -> None:
-        """Learn the links of each relation from each entity, as the next step of a walk."""
+        """Fetch the links of each relation from each entity, as the next step of a walk."""
         if self._fetch(wanted) and self._looks_ahead:
             self._requests += 1
             if self._requests % _REQUESTS_BEFORE_LOOKING_AHEAD == 0:
                 self._look_ahead(wanted)
 
     def _fetch(self, wanted: Iterable[tuple[DirectedPredicate, str]]) -> bool:
-        """True if it took a request."""
-        if self._sealed:
+        """Returns whether the store was asked."""
+        if self._in_memory:
             return False
         roles: list[defaultdict[str, set[str]]] = [defaultdict(set), defaultdict(set)]
         for relation, entity in set(wanted) - self._fetched:
@@ -323,7 +325,7 @@ class StatedLinks:
                 ahead = {entity for link in self._view.links_from(name, starts) for entity in link}
                 self._fetch((each, entity) for each in {r for r, _ in wanted} for entity in ahead)
 
-    def of(self, relation: DirectedPredicate, entity: str) -> list[_Found]:
+    def of(self, relation: DirectedPredicate, entity: str) -> list[_Reached]:
         """The links that have been fetched for a relation from an entity, oldest first."""
         if (relation, entity) not in self._links:
             rulebook, links = self._view.rulebook, []
@@ -332,7 +334,7 @@ class StatedLinks:
                     if predicate.name == relation.name:
                         near, far = claim.entity_ids[:: 1 if flipped == relation.flipped else -1]
                         if near == entity and (scope := scope_of(claim, rulebook)):
-                            links.append(_Found(far, scope, 1, claim))
+                            links.append(_Reached(far, scope, 1, claim))
             self._links[relation, entity] = links
         return self._links[relation, entity]
 
@@ -348,15 +350,15 @@ class StatedLinks:
     def around(self, entities: Collection[str]) -> dict[str, list[ClaimRecord]]:
         """For each entity, the claims on any predicate that link it to another, oldest first."""
         unread = {thing(id) for id in entities if id not in self._fetched_whole}
-        if unread and not self._sealed:
+        if unread and not self._in_memory:
             self._fetched_whole.update(entities)
             records = self._view.gather({RDF.subject: unread, RDF.object: unread})
             self._take(oldest_first(ClaimRecord, records))
         return {id: oldest_first(ClaimRecord, self._claims.get(id, ())) for id in entities}
 
     def _take(self, claims: Iterable[ClaimRecord]) -> None:
-        fresh = {c.id: c for c in claims if c.subject_entity_id and c.id not in self._met}
-        self._met.update(fresh)
+        fresh = {c.id: c for c in claims if c.subject_entity_id and c.id not in self._seen}
+        self._seen.update(fresh)
         for claim in self._sees(list(fresh.values())):
             for entity in set(claim.entity_ids):
                 (self._claims if claim.object_entity_id else self._texts)[entity].append(claim)
@@ -380,14 +382,14 @@ class _Goal:
 
     def __init__(self, automaton: _Automaton, origin: str) -> None:
         self.automaton, self.origin = automaton, origin
-        self.found: list[_Found] = []
+        self.found: list[_Reached] = []
         self.reached: list[dict[str, list[Scope]]] = [{} for _ in automaton.moves]
         """For each state, the scopes in which each entity has been reached in it."""
         self.callers: list[_Item] = []
         """The walks that go on from each result, with the state that they then come to."""
 
 
-_Item = tuple[_Goal, int, _Found]
+_Item = tuple[_Goal, int, _Reached]
 
 
 class Derivation:
@@ -410,7 +412,7 @@ class Derivation:
         certain: bool = False,
     ) -> None:
         self.view, self.sees = view, sees
-        self.links = StatedLinks(view, sees, [*(among or ()), *also], sealed=among is not None)
+        self.links = StatedLinks(view, sees, [*(among or ()), *also], in_memory=among is not None)
         self._predicate = view.rulebook.ontology.predicate
         self._search = _Search(self.links, certain, _Search(self.links, False, None))
 
@@ -449,7 +451,7 @@ class Derivation:
     def subjects_through(
         self, statements: Iterable[Statement], predicate: str, flipped: bool = False
     ) -> set[str]:
-        """At least the subjects for which a proof on a predicate uses one of these statements."""
+        """A superset of the subjects whose proofs of a predicate use one of these statements."""
         axioms, goal = self.links.axioms, self.links.axioms.normal(predicate, flipped)
         used = axioms.used_by(goal)
         subjects: defaultdict[DirectedPredicate, set[str]] = defaultdict(set)
@@ -494,7 +496,7 @@ class Derivation:
 
 class _Search:
     def __init__(self, links: StatedLinks, certain: bool, exceptions: "_Search | None") -> None:
-        """`exceptions` decides each `lg:unless`. It heeds none itself, so they cannot loop."""
+        """`exceptions` decides each `lg:unless`. It ignores them itself, so they cannot loop."""
         self._links, self._certain, self._exceptions = links, certain, exceptions
         self._goals: dict[tuple[DirectedPredicate, str], _Goal] = {}
         self._waiting: dict[int, list[_Item]] = {}
@@ -502,7 +504,7 @@ class _Search:
         self._lengths: list[int] = []
         self._steps = 0
 
-    def solve(self, questions: Sequence[tuple[DirectedPredicate, str]]) -> list[list[_Found]]:
+    def solve(self, questions: Sequence[tuple[DirectedPredicate, str]]) -> list[list[_Reached]]:
         self._steps = 0
         try:
             goals = [self._goal(relation, entity) for relation, entity in questions]
@@ -538,7 +540,7 @@ class _Search:
             if automaton.unless and self._certain:
                 automaton = _Automaton([[_Move(relation, False, _END)], []], False, ())
             goal = self._goals[relation, entity] = _Goal(automaton, entity)
-            self._queue((goal, _START, _Found(entity, ALWAYS, 0, None)))
+            self._queue((goal, _START, _Reached(entity, ALWAYS, 0, None)))
         return goal
 
     def _queue(self, item: _Item) -> None:
@@ -576,7 +578,7 @@ class _Search:
         self._steps += self._exceptions._steps + sum(map(len, answers))
         return any(f.entity == entity and f.scope.shared_with(scope) for a in answers for f in a)
 
-    def _advance(self, goal: _Goal, state: int, found: _Found) -> None:
+    def _advance(self, goal: _Goal, state: int, found: _Reached) -> None:
         if state == _END:
             goal.found.append(found)
             for caller in goal.callers:
@@ -589,7 +591,7 @@ class _Search:
             else:
                 self._extend((goal, following, found), self._links.of(relation, found.entity))
 
-    def _extend(self, walk: _Item, steps: list[_Found]) -> None:
+    def _extend(self, walk: _Item, steps: list[_Reached]) -> None:
         goal, state, (_, scope, length, proof) = walk
         self._steps += len(steps)
         if self._steps > MOST_STEPS:
@@ -598,7 +600,7 @@ class _Search:
             if shared := scope.shared_with(step.scope):
                 longer = (proof, step.proof) if proof else step.proof
                 self._queue(
-                    (goal, state, _Found(step.entity, shared, length + step.length, longer))
+                    (goal, state, _Reached(step.entity, shared, length + step.length, longer))
                 )
 
 

@@ -1,4 +1,4 @@
-"""The gate: a write is held to account for the violations that it introduces, and no others."""
+"""The gate: finds the violations that a write introduces, and ignores those already there."""
 
 from collections.abc import Collection, Hashable
 from functools import cache
@@ -46,7 +46,7 @@ def introduced(
 
 
 class _Before:
-    """What was wrong before a write, which it does not answer for."""
+    """The violations that existed before a write."""
 
     def __init__(self, view: View, change: Change | None = None) -> None:
         self._view = view
@@ -57,7 +57,7 @@ class _Before:
         return not is_new and standing(self._view, violation) is not None
 
     def cohorts(self, statements: Collection[Statement]) -> dict[Statement, Hashable]:
-        """Statements that stood side by side before, and say no more now, clash as they did."""
+        """Statements that were active together before, and have not widened, clash as they did."""
         rulebook, claims = self._view.rulebook, [s.claim for s in statements]
         if self._change:
             before = self._change.before(claims)
@@ -78,7 +78,7 @@ class _Before:
 
 
 def _is_within(new: ClaimRecord, old: ClaimRecord, rulebook: Rulebook) -> bool:
-    """Whether a claim says no more than its earlier revision did."""
+    """Whether a claim's dates and context lie within those of its earlier revision."""
     span, was = span_of(new, rulebook), span_of(old, rulebook)
     return (
         (new.truth_status, new.object_text) == (old.truth_status, old.object_text)

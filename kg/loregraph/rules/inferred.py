@@ -14,7 +14,7 @@ from loregraph.lore.names import text_key
 from loregraph.lore.ontology import Condition, Definition, Names, Ontology
 from loregraph.lore.statements import ANY, ENTITY, YES, Key, Statement
 from loregraph.rules.derivation import ALWAYS, Axioms, Derived, Scope
-from loregraph.rules.neighbourhood import Neighbourhood, Suspect
+from loregraph.rules.neighbourhood import Candidate, Neighbourhood
 from loregraph.rules.shapes import Trigger, shapes
 from loregraph.rules.triggers import OBJECT_CLASS, SUBJECT_CLASS, Triggers
 from loregraph.store.terms import LG, literal
@@ -22,16 +22,16 @@ from loregraph.store.terms import LG, literal
 # Defined classes: a Dragonrider is a Character that rides some Dragon
 
 
-class Ground(NamedTuple):
+class Support(NamedTuple):
     """Some claims, with the time and the context in which they all hold."""
 
     scope: Scope = ALWAYS
     premises: tuple[ClaimRecord, ...] = ()
 
-    def joined(self, other: "Ground") -> "Ground | None":
+    def joined(self, other: "Support") -> "Support | None":
         scope = self.scope.shared_with(other.scope)
         premises = {claim.id: claim for claim in (*self.premises, *other.premises)}
-        return scope and Ground(scope, tuple(premises.values()))
+        return scope and Support(scope, tuple(premises.values()))
 
 
 class Membership(NamedTuple):
@@ -39,7 +39,7 @@ class Membership(NamedTuple):
     class_name: str
     classes: Names
     """That class and those above it, less the ones that the entity's own type gives it."""
-    ground: Ground
+    support: Support
 
 
 def conditions_of(ontology: Ontology) -> set[Condition]:
@@ -47,7 +47,7 @@ def conditions_of(ontology: Ontology) -> set[Condition]:
 
 
 def may_have_joined(neighbourhood: Neighbourhood, statements: Collection[Statement]) -> set[str]:
-    """At least the entities that these statements help to put in a class."""
+    """A superset of the entities that these statements help to put in a defined class."""
     rulebook, found = neighbourhood.view.rulebook, set[str]()
     axioms = rulebook.ontology.compiled(Axioms)
     for name, inverse in {c[:2] for c in rulebook.ontology.compiled(conditions_of)}:
@@ -63,10 +63,10 @@ def memberships(neighbourhood: Neighbourhood, ids: Iterable[str]) -> list[Member
     ontology, ids = neighbourhood.view.rulebook.ontology, sorted(ids)
     named = {c.predicate for c in ontology.compiled(conditions_of) if not c.inverse}
     neighbourhood.fetch([Key(id, name, ANY) for id in ids for name in named], set(ids))
-    return [membership for id in ids for membership in _Entity(neighbourhood, id).memberships()]
+    return [membership for id in ids for membership in _Classifier(neighbourhood, id).memberships()]
 
 
-class _Entity:
+class _Classifier:
     def __init__(self, neighbourhood: Neighbourhood, id: str) -> None:
         self._neighbourhood, self._id = neighbourhood, id
         self._ontology = neighbourhood.view.rulebook.ontology
@@ -80,46 +80,46 @@ class _Entity:
             for each in self._ontology.defined:
                 classes = self._ontology.lineage(each.name) - self._own
                 for definition in sorted(each.definitions, key=repr) if classes else ():
-                    for ground in self._grounds(definition):
-                        same = (m.ground for m in self._found if m.class_name == each.name)
-                        if not any(other.scope.covers(ground.scope) for other in same):
-                            self._found.append(Membership(self._id, each.name, classes, ground))
+                    for support in self._supports(definition):
+                        same = (m.support for m in self._found if m.class_name == each.name)
+                        if not any(other.scope.covers(support.scope) for other in same):
+                            self._found.append(Membership(self._id, each.name, classes, support))
             if len(self._found) == known:
                 return self._found
 
-    def _grounds(self, definition: Definition) -> list[Ground]:
-        grounds = [Ground()]
+    def _supports(self, definition: Definition) -> list[Support]:
+        supports = [Support()]
         for name in sorted(definition.classes - self._own):
-            grounds = _both(grounds, [m.ground for m in self._found if name in m.classes])
+            supports = _both(supports, [m.support for m in self._found if name in m.classes])
         for condition in sorted(definition.conditions, key=repr):
-            grounds = _both(grounds, list(self._meeting(condition))) if grounds else []
-        return grounds
+            supports = _both(supports, list(self._meeting(condition))) if supports else []
+        return supports
 
-    def _meeting(self, condition: Condition) -> Iterator[Ground]:
+    def _meeting(self, condition: Condition) -> Iterator[Support]:
         name, inverse, some, value = condition
         derivation = self._neighbourhood.derivation
         for link in (derivation.backward if inverse else derivation.forward)(name, [self._id]):
             other = self._neighbourhood.entity(link.subject if inverse else link.object)
             is_named = other and (value is None or value in map(text_key, other.names))
             if other and is_named and (some is None or some in self._classes_of(other.id)):
-                yield Ground(link.scope, link.premises)
+                yield Support(link.scope, link.premises)
         for s in () if inverse or some else self._neighbourhood.at(Key(self._id, name, ANY)):
             text = "true" if s.value == YES else text_key(s.claim.object_text or "")
             is_meant = value in (None, text, *self._ontology.values_meant(name, text))
             if s.span and not s.object_id and is_meant:
-                yield Ground(Scope.of(s), (s.claim,))
+                yield Support(Scope.of(s), (s.claim,))
 
     def _classes_of(self, id: str) -> Names:
         entity = self._neighbourhood.entity(id)
         return self._ontology.classes_of(entity.type) if entity else frozenset()
 
 
-def _both(some: list[Ground], others: list[Ground]) -> list[Ground]:
+def _both(some: list[Support], others: list[Support]) -> list[Support]:
     """Each way to meet two conditions at once, less those that an earlier way covers."""
-    found: list[Ground] = []
-    for ground in filter(None, (one.joined(other) for one in some for other in others)):
-        if not any(each.scope.covers(ground.scope) for each in found):
-            found.append(ground)
+    found: list[Support] = []
+    for support in filter(None, (one.joined(other) for one in some for other in others)):
+        if not any(each.scope.covers(support.scope) for each in found):
+            found.append(support)
     return found
 
 
@@ -148,7 +148,7 @@ class ClassClash(NamedTuple):
 
 
 def derived_cases(neighbourhood: Neighbourhood, own: list[Statement]) -> Iterator[DerivedCase]:
-    """Where one of these statements is a focus with a derived party, or a premise of that party."""
+    """The cases with a derived party, in which one of these is the focus or a premise."""
     rulebook, with_derived = neighbourhood.view.rulebook, neighbourhood.triggers.with_derived
     axioms = rulebook.ontology.compiled(Axioms)
     if rulebook.ontology.compiled(_concerned).isdisjoint([s.predicate.name for s in own]):
@@ -175,7 +175,7 @@ def derived_cases(neighbourhood: Neighbourhood, own: list[Statement]) -> Iterato
 
 
 def _concerned(ontology: Ontology) -> set[str]:
-    """The predicates of premises, and of statements that could be set against a derived one."""
+    """The predicates of premises, and of statements that could clash with a derived one."""
     with_derived = ontology.compiled(Triggers).with_derived
     foci = {focus for _, _, focus in with_derived}
     return foci | ontology.compiled(Axioms).sources(name for name, _, _ in with_derived)
@@ -201,7 +201,7 @@ def _denials(
 ) -> dict[str, list[Statement]] | None:
     """Every denial on these predicates, unless it is cheaper to walk back from the premises."""
     keys = {name: Key(ANY, name, ANY, False) for name in premises}
-    if keys and not neighbourhood.sealed:
+    if keys and not neighbourhood.in_memory:
         digests = {literal(key.digest) for key in keys.values()}
         stored = neighbourhood.view.count(LG.ruleKey, digests, _FEW_DENIALS + 1)
         if stored > _FEW_DENIALS and max(map(len, premises.values())) < _MANY_PREMISES:
@@ -225,7 +225,7 @@ def _proved(
                     proofs[s.subject, s.value].append(d)
         for s in some:
             together = (d for d in proofs[s.subject, s.value] if d.scope.shared_with(Scope.of(s)))
-            # What one claim states is the stated statements' business.
+            # A proof of length 1 is a stated claim, which the shapes have checked already.
             if (proof := next(together, None)) and proof.length > 1:
                 yield DerivedCase(trigger.shape, s, _as_stated(proof), proof.premises)
 
@@ -251,22 +251,22 @@ def joined_classes(neighbourhood: Neighbourhood, own: list[Statement]) -> list[M
     return memberships(neighbourhood, ids)
 
 
-def suspects_of(neighbourhood: Neighbourhood, membership: Membership) -> list[Suspect]:
+def candidates_for(neighbourhood: Neighbourhood, membership: Membership) -> list[Candidate]:
     """The cases that arise only because of a membership, while it lasts."""
-    entity, _, classes, ground = membership
+    entity, _, classes, support = membership
     concerning = neighbourhood.triggers.concerning
     keys = [Key(entity, name, ANY) for name in sorted(concerning(classes, SUBJECT_CLASS))]
     keys += [Key(ANY, name, ENTITY + entity) for name in sorted(concerning(classes, OBJECT_CLASS))]
     neighbourhood.fetch(keys)
 
     def meanwhile(statements: Collection[Statement]) -> list[Statement]:
-        return [s for s in statements if ground.scope.shared_with(Scope.of(s))]
+        return [s for s in statements if support.scope.shared_with(Scope.of(s))]
 
     foci = meanwhile({s: None for key in keys for s in neighbourhood.alike(key)})
-    suspects = neighbourhood.suspects_if(foci, (entity, classes))
-    narrowed = {id(party): party for suspect in suspects for party in suspect.parties}
+    candidates = neighbourhood.candidates_if(foci, (entity, classes))
+    narrowed = {id(party): party for candidate in candidates for party in candidate.parties}
     narrowed = {key: meanwhile(party) for key, party in narrowed.items()}
-    return [s._replace(parties=tuple(narrowed[id(p)] for p in s.parties)) for s in suspects]
+    return [s._replace(parties=tuple(narrowed[id(p)] for p in s.parties)) for s in candidates]
 
 
 def class_clashes(neighbourhood: Neighbourhood, found: list[Membership]) -> Iterator[ClassClash]:
@@ -280,7 +280,9 @@ def class_clashes(neighbourhood: Neighbourhood, found: list[Membership]) -> Iter
         entity = neighbourhood.entity(id)
         assert entity is not None
         name = ontology.class_name(entity.type)
-        given = Membership(id, name, ontology.lineage(name), Ground())
+        given = Membership(id, name, ontology.lineage(name), Support())
         for one, other in combinations([given, *group], 2):
-            if one.classes & excluded(other.classes) and (both := one.ground.joined(other.ground)):
+            if one.classes & excluded(other.classes) and (
+                both := one.support.joined(other.support)
+            ):
                 yield ClassClash(id, (one.class_name, other.class_name), both.premises)

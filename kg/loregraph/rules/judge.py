@@ -1,4 +1,4 @@
-"""Which rules some claims break: their neighbourhood, then the shapes, then the words."""
+"""Which rules some claims break: find related claims, run the shapes, and word the results."""
 
 from collections import defaultdict
 from collections.abc import (
@@ -26,17 +26,18 @@ from loregraph.rules.cycles import Loops
 from loregraph.rules.data_graph import data_graph, iri
 from loregraph.rules.derivation import TooMuchToDerive
 from loregraph.rules.inferred import Membership
-from loregraph.rules.neighbourhood import Neighbourhood, Suspect
+from loregraph.rules.neighbourhood import Candidate, Neighbourhood
 from loregraph.rules.pair_search import PairSearch, Search
 from loregraph.rules.shapes import Finding, Wording, shapes
 from loregraph.store.scratch import Scratch
 from loregraph.store.terms import THING, lore_iri
 
-# pySHACL runs a query for each focus node, so past this many the queries are run bare.
+# pySHACL runs a query for each focus node, so past this many we run the queries directly.
 _MOST_FOR_PYSHACL = 24
-# Oxigraph plans without statistics. Small scenes keep a poor join order from mattering.
-_SCENE_SIZE = 250
-# A shape tries every combination of the statements that it sees. More than these are a crowd.
+# Oxigraph plans without statistics. Small data graphs keep a poor join order from mattering.
+_GRAPH_SIZE = 250
+# A shape tries every combination of the statements that it sees. Past these sizes,
+# `PairSearch` picks the combinations to try.
 _MOST_SEEN, _MOST_COUNTED = 6, 10
 
 # A warning is not worth a long search among claims that already contradict each other.
@@ -52,7 +53,7 @@ class KnownViolations(Protocol):
     def has(self, violation: Violation) -> bool: ...
 
     def cohorts(self, statements: Collection[Statement]) -> Mapping[Statement, Hashable]:
-        """Groups within a crowd. If a statement's clash with one member is known, all are."""
+        """Groups of statements. If a statement's clash with one member is known, all are."""
 
 
 @dataclass
@@ -83,8 +84,8 @@ def judge(
     """The violations that involve any of these claims, taken as given and not as stored.
 
     They are judged against the view's canon, or against `among` alone. Rules of admission apply
-    only to the claims whose ids are in `admitting`. All that is said of `fresh` entities is here.
-    With `apart`, what they break only with each other is left out.
+    only to the claims whose ids are in `admitting`. Every claim about a `fresh` entity is given.
+    With `apart`, violations among these claims themselves are left out.
 
     Where a claim breaks one rule in very many ways, one is named. So of every violation that is
     left out, at least one claim is in a violation that is named.
@@ -92,7 +93,7 @@ def judge(
     neighbourhood = Neighbourhood(view, among, fresh)
     own, judged = neighbourhood.statements_of(claims), {claim.id for claim in claims}
     runner = ShapeRunner(neighbourhood, judged, admitting, excused, known, apart)
-    runner.run_shapes(neighbourhood.suspects(own))
+    runner.run_shapes(neighbourhood.candidates(own))
     try:
         runner.run_derived(own)
         runner.run_memberships(inferred.joined_classes(neighbourhood, own))
@@ -155,24 +156,24 @@ class ShapeRunner:
                 self.judgement.violations.append(violation)
         return self._outcomes[key]
 
-    def run_shapes(self, suspects: list[Suspect], membership: Membership | None = None) -> None:
+    def run_shapes(self, candidates: list[Candidate], membership: Membership | None = None) -> None:
         disabled = self._view.rulebook.disabled_rules
-        suspects = [
-            suspect
-            for suspect in suspects
-            if shapes()[suspect.shape].rule not in disabled
-            and (not suspect.lead.trigger.on_admission or suspect.focus.claim.id in self._admitting)
+        candidates = [
+            each
+            for each in candidates
+            if shapes()[each.shape].rule not in disabled
+            and (not each.match.trigger.on_admission or each.focus.claim.id in self._admitting)
         ]
-        if not suspects:
+        if not candidates:
             return
         self._membership = membership
-        self._meet(_statements_in(suspects), membership.ground.premises if membership else ())
+        self._prepare(_statements_in(candidates), membership.support.premises if membership else ())
         plain = []
-        for group in grouped(suspects):
-            if group[0].lead.trigger.loop:
+        for group in grouped(candidates):
+            if group[0].match.trigger.loop:
                 self._find_loops(group)
-            elif _is_crowd(group):
-                self._search(group)
+            elif _is_large(group):
+                self._search_pairs(group)
             else:
                 plain += group
         if plain:
@@ -182,21 +183,21 @@ class ShapeRunner:
     def run_derived(self, own: list[Statement]) -> None:
         neighbourhood = self._neighbourhood
         for name, focus, party, premises in inferred.derived_cases(neighbourhood, own):
-            self._meet([focus], premises)
+            self._prepare([focus], premises)
             neighbourhood.entities_of([party])
-            for finding in shapes()[name].select(self._scene([focus, party], name), {iri(focus)}):
+            for finding in shapes()[name].select(self._data([focus, party], name), {iri(focus)}):
                 proof = {"other": self._cited(premises)}
                 self._note_finding(name, finding | proof, shapes()[name].derived_message)
 
     def run_memberships(self, memberships: list[Membership]) -> None:
         neighbourhood, ontology = self._neighbourhood, self._view.rulebook.ontology
         for membership in memberships:
-            self.run_shapes(inferred.suspects_of(neighbourhood, membership), membership)
+            self.run_shapes(inferred.candidates_for(neighbourhood, membership), membership)
         if "type" in self._view.rulebook.disabled_rules:
             return
         for id, classes, premises in inferred.class_clashes(neighbourhood, memberships):
             if any(claim.id in self._judged for claim in premises):
-                self._meet([], premises)
+                self._prepare([], premises)
                 one, other = (ontology.classes[name].label for name in classes)
                 name = self._entities[id].canonical_name
                 lead = f"{name} cannot be of both the types {one} and {other}, but is so by "
@@ -206,8 +207,10 @@ class ShapeRunner:
         for violation, is_warning in custom_violations(self._neighbourhood, claims, self._judged):
             self.note(violation, is_warning)
 
-    def _meet(self, statements: Collection[Statement], premises: Collection[ClaimRecord]) -> None:
-        """Get ready to judge these, and to quote them."""
+    def _prepare(
+        self, statements: Collection[Statement], premises: Collection[ClaimRecord]
+    ) -> None:
+        """Load the entities and the wording for these statements."""
         present = [*statements, *self._neighbourhood.statements_of(premises)]
         self._entities = self._neighbourhood.entities_of(present)
         involved = {s.claim.id: s.claim for s in present}
@@ -218,10 +221,10 @@ class ShapeRunner:
     def _cited(self, premises: Collection[ClaimRecord]) -> str:
         return " ".join(map(iri, self._neighbourhood.statements_of(premises)))
 
-    def _run_together(self, suspects: list[Suspect]) -> None:
-        by_pyshacl = not self._neighbourhood.sealed and len(suspects) <= _MOST_FOR_PYSHACL
-        findings = (self._validate if by_pyshacl else self._select)(suspects)
-        foci = {iri(suspect.focus): suspect.focus for suspect in suspects}
+    def _run_together(self, candidates: list[Candidate]) -> None:
+        by_pyshacl = not self._neighbourhood.in_memory and len(candidates) <= _MOST_FOR_PYSHACL
+        findings = (self._validate if by_pyshacl else self._select)(candidates)
+        foci = {iri(each.focus): each.focus for each in candidates}
 
         def newest_first(item: tuple[str, Finding]) -> tuple[int, int, str, list[tuple[str, str]]]:
             focus = foci[item[1]["this"]]
@@ -230,39 +233,39 @@ class ShapeRunner:
         for name, finding in sorted(findings, key=newest_first):
             self._note_finding(name, finding)
 
-    def _validate(self, suspects: list[Suspect]) -> Iterator[tuple[str, Finding]]:
-        groups = _by_shape(suspects)
-        data = self._scene(_statements_in(suspects), *groups)
+    def _validate(self, candidates: list[Candidate]) -> Iterator[tuple[str, Finding]]:
+        groups = _by_shape(candidates)
+        data = self._data(_statements_in(candidates), *groups)
         for name, group in groups.items():
-            for finding in shapes()[name].validate(data, {iri(suspect.focus) for suspect in group}):
+            for finding in shapes()[name].validate(data, {iri(each.focus) for each in group}):
                 yield name, finding
 
-    def _select(self, suspects: list[Suspect]) -> Iterator[tuple[str, Finding]]:
-        def run(some: list[Suspect]) -> list[tuple[str, Finding]]:
+    def _select(self, candidates: list[Candidate]) -> Iterator[tuple[str, Finding]]:
+        def run(some: list[Candidate]) -> list[tuple[str, Finding]]:
             groups = _by_shape(some)
-            data = self._scene(_statements_in(some), *groups)
+            data = self._data(_statements_in(some), *groups)
             return [
                 (name, finding)
                 for name, group in groups.items()
                 for finding in shapes()[name].select(data, {iri(s.focus) for s in group})
             ]
 
-        # The shapes that judge one claim mostly look at the same statements, so they share a scene.
+        # The shapes that judge one claim mostly look at the same statements, so they share a graph.
         alike = defaultdict(list)
-        for suspect in suspects:
-            alike[suspect.focus.claim.predicate, len(suspect.parties)].append(suspect)
-        scenes = []
+        for each in candidates:
+            alike[each.focus.claim.predicate, len(each.parties)].append(each)
+        chunks = []
         for group in alike.values():
-            size = _SCENE_SIZE * len(_by_shape(group))
-            scenes += [group[at : at + size] for at in range(0, len(group), size)]
-        if len(suspects) <= _SCENE_SIZE:
-            yield from chain.from_iterable(map(run, scenes))
+            size = _GRAPH_SIZE * len(_by_shape(group))
+            chunks += [group[at : at + size] for at in range(0, len(group), size)]
+        if len(candidates) <= _GRAPH_SIZE:
+            yield from chain.from_iterable(map(run, chunks))
             return
-        # Oxigraph works on one scene while Python writes the next.
+        # Oxigraph queries one graph while Python writes the next.
         with ThreadPoolExecutor(max_workers=2) as pool:
-            for done, findings in enumerate(pool.map(run, scenes), 1):
+            for done, findings in enumerate(pool.map(run, chunks), 1):
                 if not self._quiet:
-                    self._view.report("Checking the rules", done, len(scenes))
+                    self._view.report("Checking the rules", done, len(chunks))
                 yield from findings
 
     def _note_finding(self, name: str, finding: Finding, message: str = "") -> _Outcome:
@@ -273,7 +276,7 @@ class ShapeRunner:
             finding = finding | {
                 "member": THING + joined.entity,
                 "joined": lore_iri(joined.class_name),
-                "premises": self._cited(joined.ground.premises),
+                "premises": self._cited(joined.support.premises),
             }
         violation = self._wording.violation(shape, finding, rulebook, message)
         return self.note(violation, self._warns(name)) if violation else "excused"
@@ -281,18 +284,16 @@ class ShapeRunner:
     def _warns(self, name: str) -> bool:
         return shapes()[name].warns(self._view.rulebook.ontology.refused)
 
-    def _search(self, crowd: list[Suspect]) -> None:
-        statements, judged, name = _statements_in(crowd), self._judged, crowd[0].shape
+    def _search_pairs(self, candidates: list[Candidate]) -> None:
+        statements, judged, name = _statements_in(candidates), self._judged, candidates[0].shape
         cohorts = self._known.cohorts(statements) if self._known else {}
-        if self._membership and any(c.id in judged for c in self._membership.ground.premises):
+        if self._membership and any(c.id in judged for c in self._membership.support.premises):
             judged, cohorts = {s.claim.id for s in statements}, {}
-        crowds = PairSearch(
-            self._entities, judged, cohorts.get, self._apart and judged is self._judged
-        )
-        misses = 0
-        for search in _searches(crowds, crowd):
+        apart, misses = self._apart and judged is self._judged, 0
+        pairs = PairSearch(self._entities, judged, cohorts.get, apart)
+        for search in _searches(pairs, candidates):
             for group in search.groups:
-                findings = shapes()[name].select(self._scene(group, name), {iri(group[0])})
+                findings = shapes()[name].select(self._data(group, name), {iri(group[0])})
                 outcomes = {self._note_finding(name, finding) for finding in findings}
                 if "named" in outcomes:
                     break
@@ -302,60 +303,60 @@ class ShapeRunner:
                 if misses > _MOST_TRIED_FOR_A_WARNING and self._warns(name):
                     return
 
-    def _find_loops(self, suspects: list[Suspect]) -> None:
-        """The shape cannot see time or context, so it is shown only loops that hold at once."""
-        loops, name = Loops(suspects[0].parties[0]), suspects[0].shape
-        foci = (suspect.focus for suspect in suspects)
+    def _find_loops(self, candidates: list[Candidate]) -> None:
+        """The shape ignores time and context, so it gets only loops whose links hold together."""
+        loops, name = Loops(candidates[0].parties[0]), candidates[0].shape
+        foci = (each.focus for each in candidates)
         for focus in sorted(foci, key=lambda s: (-s.claim.sequence, s.number)):
             for loop in loops.through(focus):
                 around = {"this": " ".join(map(iri, loop))}
-                data = self._scene(loop, name)
+                data = self._data(loop, name)
                 findings = shapes()[name].validate(data, [iri(focus)])
                 if findings and self._note_finding(name, findings[0] | around) == "named":
                     break
             loops.drop(focus)
 
-    def _scene(self, statements: Iterable[Statement], *names: str) -> Scratch:
+    def _data(self, statements: Iterable[Statement], *names: str) -> Scratch:
         terms = frozenset[str]().union(*(shapes()[name].terms for name in names))
         joined = {self._membership.entity: self._membership.classes} if self._membership else {}
         return Scratch(data_graph(statements, self._entities, self._view.rulebook, terms, joined))
 
 
-def grouped(suspects: Iterable[Suspect]) -> Iterable[list[Suspect]]:
-    """Suspects in groups that share a trigger and the same parties."""
+def grouped(candidates: Iterable[Candidate]) -> Iterable[list[Candidate]]:
+    """Candidates in groups that share a trigger and the same parties."""
     groups = defaultdict(list)
-    for suspect in suspects:
-        groups[suspect.lead.trigger, *map(id, suspect.parties)].append(suspect)
+    for each in candidates:
+        groups[each.match.trigger, *map(id, each.parties)].append(each)
     return groups.values()
 
 
-def _is_crowd(suspects: list[Suspect]) -> bool:
-    """Whether these, which share a shape and its parties, are too many to run it on at once."""
-    lead, _, parties = suspects[0]
-    if lead.most:
+def _is_large(candidates: list[Candidate]) -> bool:
+    """Whether a group is too large to run its shape on all at once."""
+    match, _, parties = candidates[0]
+    if match.most:
         return len(parties[0]) > _MOST_COUNTED
-    return bool(parties) and max(len(suspects), *map(len, parties)) > _MOST_SEEN
+    return bool(parties) and max(len(candidates), *map(len, parties)) > _MOST_SEEN
 
 
-def _searches(crowds: PairSearch, crowd: list[Suspect]) -> Iterator[Search]:
-    lead, _, parties = crowd[0]
-    foci = [suspect.focus for suspect in crowd]
-    if lead.most:
-        yield from crowds.excesses(foci, parties[0], lead.most)
+def _searches(pairs: PairSearch, candidates: list[Candidate]) -> Iterator[Search]:
+    match, _, parties = candidates[0]
+    foci = [each.focus for each in candidates]
+    if match.most:
+        yield from pairs.excesses(foci, parties[0], match.most)
     elif len(parties) == 1:
-        yield from crowds.pairs(lead.trigger, foci, parties[0])
+        yield from pairs.pairs(match.trigger, foci, parties[0])
     else:
         for link in foci:
-            yield from crowds.pairs(lead.trigger, parties[0], parties[1], link)
+            yield from pairs.pairs(match.trigger, parties[0], parties[1], link)
 
 
-def _statements_in(suspects: Collection[Suspect]) -> set[Statement]:
-    parties = {id(party): party for suspect in suspects for party in suspect.parties}
-    return {suspect.focus for suspect in suspects}.union(*parties.values())
+def _statements_in(candidates: Collection[Candidate]) -> set[Statement]:
+    parties = {id(party): party for each in candidates for party in each.parties}
+    return {each.focus for each in candidates}.union(*parties.values())
 
 
-def _by_shape(suspects: list[Suspect]) -> dict[str, list[Suspect]]:
+def _by_shape(candidates: list[Candidate]) -> dict[str, list[Candidate]]:
     groups = defaultdict(list)
-    for suspect in suspects:
-        groups[suspect.shape].append(suspect)
+    for each in candidates:
+        groups[each.shape].append(each)
     return groups

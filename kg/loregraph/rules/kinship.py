@@ -200,7 +200,7 @@ def ties_between(view: View, sees: Sees, relative: str, person: str) -> list[Tie
         half = tie == SIBLING and _are_half(links, terms, person, relative, scope)
         if noun := terms.noun(tie, gender(premises[0]), half):
             ties.append(Tie(noun, premises))
-    # An ancestor who has been placed needs no vaguer word.
+    # A blood tie such as "grandfather" makes "ancestor" redundant.
     others = [p for p in terms.others if not (ties and links.axioms.is_transitive(p.name))]
     proofs = derivation.proofs((person, p.name, relative) for p in others)
     if proof := min(proofs, key=lambda proof: (proof.length, -proof.scope.end), default=None):

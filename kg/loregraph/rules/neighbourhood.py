@@ -1,4 +1,8 @@
-"""The few claims that some statements could clash with, found by their keys."""
+"""Fetching the claims that some statements could clash with, by their keys.
+
+A shape validates a focus statement. Its parties are the other statements that it compares with
+the focus, such as the births of a child and a parent.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Set
@@ -13,23 +17,23 @@ from loregraph.lore.ontology import Names
 from loregraph.lore.statements import ENTITY, TEXT, Key, Statement
 from loregraph.rules.cycles import on_loops
 from loregraph.rules.derivation import Axioms, Derivation
-from loregraph.rules.triggers import Lead, Triggers
+from loregraph.rules.triggers import TriggerMatch, Triggers
 from loregraph.store.terms import LG, LORE, RDF, literal, thing
 
-Case = tuple[Statement, Lead]
+Case = tuple[Statement, TriggerMatch]
 
 
-class Suspect(NamedTuple):
+class Candidate(NamedTuple):
     """A focus statement for a shape, and the other statements that the shape needs to see."""
 
-    lead: Lead
+    match: TriggerMatch
     focus: Statement
     parties: tuple[list[Statement], ...]
-    """For each part that the shape needs played, who could play it. Suspects share these lists."""
+    """For each party, the statements that match it. Candidates share these lists."""
 
     @property
     def shape(self) -> str:
-        return self.lead.trigger.shape
+        return self.match.trigger.shape
 
 
 class Neighbourhood:
@@ -38,13 +42,13 @@ class Neighbourhood:
     ) -> None:
         """With `among`, those claims are all there are, and the view supplies only entities.
 
-        Nor is the view asked about `fresh` entities, whose every claim is among those judged.
+        The view is not asked about `fresh` entities either: the caller gives all their claims.
         """
         self.fresh = fresh
         self.view = view
         self._ontology = view.rulebook.ontology
         self.triggers = self._ontology.compiled(Triggers)
-        self.sealed = among is not None
+        self.in_memory = among is not None
         self._claims: dict[str, ClaimRecord] = {}
         self._statements: dict[str, list[Statement]] = {}
         self._by_key: defaultdict[Key, list[Statement]] = defaultdict(list)
@@ -57,7 +61,7 @@ class Neighbourhood:
         self._entities: dict[str, Entity] = {}
         self.statements_of(among or ())
 
-    def suspects(self, own: list[Statement]) -> list[Suspect]:
+    def candidates(self, own: list[Statement]) -> list[Candidate]:
         """Every case in which one of these statements could take part. They need not be stored."""
         self.entities_of(own)
         cases = self._cases(own)
@@ -67,14 +71,14 @@ class Neighbourhood:
         if foci := {(s, t): None for t, key in dict.fromkeys(sought) for s in self.alike(key)}:
             judged = set(own)
             others = self._cases(dict.fromkeys(s for s, _ in foci if s not in judged))
-            others = [(s, lead) for s, lead in others if (s, lead.trigger) in foci]
+            others = [(s, match) for s, match in others if (s, match.trigger) in foci]
             self.fetch(_keys(others), {id for s, _ in others for id in s.claim.entity_ids})
             cases += others
         return self._with_parties(cases)
 
     def bearing_on_others(self, own: list[Statement]) -> list[Statement]:
         """Of the statements being judged, those that could matter to a claim that is not."""
-        if self.sealed and len({s.claim.id for s in own}) == sum(
+        if self.in_memory and len({s.claim.id for s in own}) == sum(
             map(bool, self._statements.values())
         ):
             return []
@@ -83,40 +87,42 @@ class Neighbourhood:
     def _cases(
         self, foci: Iterable[Statement], joined: tuple[str, Names] | None = None
     ) -> list[Case]:
-        rulebook, leads = self.view.rulebook, self.triggers.leads
-        return [(s, lead) for s in foci for lead in leads(s, rulebook, self._entity, joined)]
+        rulebook, matches = self.view.rulebook, self.triggers.matches
+        return [(s, match) for s in foci for match in matches(s, rulebook, self._entity, joined)]
 
-    def suspects_if(self, foci: Iterable[Statement], joined: tuple[str, Names]) -> list[Suspect]:
-        """The cases that these statements are in only if an entity has joined some classes."""
+    def candidates_if(
+        self, foci: Iterable[Statement], joined: tuple[str, Names]
+    ) -> list[Candidate]:
+        """The cases that arise only if an entity also belongs to some defined classes."""
         cases = self._cases(foci, joined)
         self.fetch(_keys(cases))
         return self._with_parties(cases)
 
-    def _with_parties(self, cases: list[Case]) -> list[Suspect]:
-        """The cases for which there is someone to play every part, once they are fetched."""
-        found: list[Suspect] = []
+    def _with_parties(self, cases: list[Case]) -> list[Candidate]:
+        """The cases in which every party has a match among the fetched statements."""
+        found: list[Candidate] = []
         party_at: dict[tuple[tuple[Key, ...], str | None], list[Statement]] = {}
         values: dict[int, int] = {}
-        for s, lead in cases:
+        for s, match in cases:
             parties = []
-            for keys in lead.parties:
-                if (party := party_at.get((keys, lead.counted))) is None:
-                    party = party_at[keys, lead.counted] = self._party(keys, lead.counted)
+            for keys in match.parties:
+                if (party := party_at.get((keys, match.counted))) is None:
+                    party = party_at[keys, match.counted] = self._party(keys, match.counted)
                     values[id(party)] = len({other.value for other in party})
                 if not any(other is not s for other in party) or values[id(party)] <= (
-                    lead.most or 0
+                    match.most or 0
                 ):
                     break
                 parties.append(party)
             else:
-                found += () if lead.trigger.loop else [Suspect(lead, s, tuple(parties))]
-        return found + list(self.loop_suspects([case for case in cases if case[1].trigger.loop]))
+                found += () if match.trigger.loop else [Candidate(match, s, tuple(parties))]
+        return found + list(self.loop_candidates([case for case in cases if case[1].trigger.loop]))
 
     @cached_property
     def derivation(self) -> Derivation:
-        """What follows for certain, with the claims that have been judged as they were given."""
+        """Certain inferences, with the given claims in place of their stored revisions."""
         known = list(self._claims.values())
-        if self.sealed:
+        if self.in_memory:
             return Derivation(self.view, among=known, certain=True)
         return Derivation(self.view, also=known, certain=True)
 
@@ -133,7 +139,7 @@ class Neighbourhood:
 
     def about(self, entity_id: str) -> list[Statement]:
         """Every true statement with this subject."""
-        if not self.sealed and entity_id not in self._fetched_whole:
+        if not self.in_memory and entity_id not in self._fetched_whole:
             self._fetched_whole.add(entity_id)
             having = {role: {thing(entity_id)} for role in (RDF.subject, RDF.object)}
             self.statements_of(oldest_first(ClaimRecord, self.view.gather(having)))
@@ -169,10 +175,10 @@ class Neighbourhood:
         return self._entities
 
     def fetch(self, keys: list[Key], entity_ids: Set[str] = frozenset()) -> None:
-        """Learn the claims at these keys and the entities that their texts name."""
+        """Fetch the claims at these keys and the entities that their texts name."""
         texts = {key.value[1:] for key in keys if key.value[:1] == TEXT} - self._named.keys()
         self._named |= {text: set() for text in texts}
-        unknown = () if self.sealed else (key for key in keys if key.subject not in self.fresh)
+        unknown = () if self.in_memory else (key for key in keys if key.subject not in self.fresh)
         wanted = {form for key in unknown for form in self._forms(key)} - self._fetched
         self._fetched |= wanted
         unmet = entity_ids - self._entities.keys()
@@ -237,11 +243,11 @@ class Neighbourhood:
     def _entity(self, id: str) -> Entity:
         return self.entity(id) or self._entities[id]
 
-    def loop_suspects(self, cases: list[Case]) -> Iterator[Suspect]:
+    def loop_candidates(self, cases: list[Case]) -> Iterator[Candidate]:
         by_predicate = defaultdict(list)
-        for s, lead in cases:
+        for s, match in cases:
             if s.object_id:
-                by_predicate[s.predicate.name].append((s, lead, (s.subject, s.object_id)))
+                by_predicate[s.predicate.name].append((s, match, (s.subject, s.object_id)))
         readings = self.view.rulebook.readings
         wider = {
             name: {r.predicate.name for r in readings(name, True)} & by_predicate.keys()
@@ -257,14 +263,14 @@ class Neighbourhood:
         for name in reversed(looped):
             keys = [Key(subject, name, ENTITY + other) for subject, other in sorted(looped[name])]
             self.fetch(keys)
-            company = [s for key in keys for s in self._by_key.get(key, ())]
-            for s, lead, link in by_predicate[name]:
+            statements = [s for key in keys for s in self._by_key.get(key, ())]
+            for s, match, link in by_predicate[name]:
                 if link in looped[name] and (s.claim.id, name) not in reported:
                     reported.update((s.claim.id, other) for other in wider[name])
-                    yield Suspect(lead, s, (company,))
+                    yield Candidate(match, s, (statements,))
 
     def _links(self, name: str, new: set[tuple[str, str]]) -> set[tuple[str, str]]:
-        if self.sealed:
+        if self.in_memory:
             known = (s for some in self._statements.values() for s in some)
             named = (s for s in known if s.holds and s.predicate.name == name)
             return {(s.subject, s.object_id) for s in named if s.object_id}
@@ -286,4 +292,4 @@ class Neighbourhood:
 
 
 def _keys(cases: list[Case]) -> list[Key]:
-    return [key for _, lead in cases for keys in lead.parties for key in keys]
+    return [key for _, match in cases for keys in match.parties for key in keys]

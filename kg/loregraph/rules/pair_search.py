@@ -26,9 +26,9 @@ from loregraph.lore.names import text_key
 from loregraph.lore.statements import TEXT, Statement
 from loregraph.rules.shapes import Trigger
 
-# Up to this many clashes in one crowd are all named.
+# Up to this many clashes in one group are all reported.
 _MOST_PAIRS = 20
-# For fewer searches than this, summarising a crowd costs more than it saves.
+# For fewer searches than this, building a tree of bounds costs more than it saves.
 _WORTH_AN_INDEX = 8
 
 Group = tuple[Statement, ...]
@@ -38,7 +38,7 @@ _NO_DATE = (DOOM + 1, DAWN - 1)
 
 
 class Bounds(NamedTuple):
-    """What some statements have among them. A `Range` is the least and the greatest."""
+    """The bounds of a set of statements. A `Range` is the least and the greatest value."""
 
     start: Range
     end: Range
@@ -101,7 +101,7 @@ def _hull(one: Range, other: Range) -> Range:
 
 Test = Callable[[Bounds, Bounds], bool]
 
-# What a shape needs of its focus and the other, or of its two witnesses, besides holding together.
+# What a pair must satisfy, besides holding together, to have any chance of breaking a shape.
 # These are shortcuts: a shape that has none is run on every group until one breaks its rule.
 _NEEDS: dict[str, Test] = {
     "one_value": Bounds.differs,
@@ -123,7 +123,7 @@ class Search(NamedTuple):
 
     groups: Iterator[Group]
     passed: set[Hashable]
-    """Cohorts to leave out from now on. Whoever tries the groups adds to it."""
+    """Cohorts to skip from now on. The caller adds to it."""
 
 
 class PairSearch:
@@ -134,12 +134,12 @@ class PairSearch:
         cohort: Callable[[Statement], Hashable],
         apart: bool,
     ) -> None:
-        """With `apart`, the judged claims are not set against each other."""
+        """With `apart`, the judged claims are not paired with each other."""
         self._entities = entities
         self._judged = judged
         self._cohort = cohort
         self._apart = apart
-        self._summaries: dict[Statement, Bounds] = {}
+        self._cached_bounds: dict[Statement, Bounds] = {}
 
     def pairs(
         self,
@@ -148,7 +148,7 @@ class PairSearch:
         right: Sequence[Statement],
         link: Statement | None = None,
     ) -> Iterator[Search]:
-        """Searches for a clash of one from each side: focus and other, or a link's witnesses."""
+        """Searches for a clashing pair: a focus and its party, or the two parties of `link`."""
         needs = _NEEDS.get(trigger.shape, lambda a, b: True)
         if trigger.shape == "one_value" and left[0].predicate.takes == "date":
             needs = Bounds.is_another_date
@@ -169,7 +169,7 @@ class PairSearch:
         def groups(
             s: Statement, index: _BoundsTree, flipped: bool, passed: Set[Hashable]
         ) -> Iterator[Group]:
-            mine = self.summary(s)
+            mine = self.bounds(s)
 
             def wanted(theirs: Bounds) -> bool:
                 fits = needs(theirs, mine) if flipped else needs(mine, theirs)
@@ -196,7 +196,7 @@ class PairSearch:
 
         def groups(s: Statement, passed: set[Hashable]) -> Iterator[Group]:
             found: list[Statement] = []
-            mine, tried = self.summary(s), set()
+            mine, tried = self.bounds(s), set()
             rivals = index.rivals(s, lambda o: mine.differs(o) and not o.cohorts <= passed)
             # The nearest few are nearly always enough, so more are taken only as needed.
             while more := list(islice(rivals, max(most, len(found)))):
@@ -213,11 +213,11 @@ class PairSearch:
             passed: set[Hashable] = set()
             yield Search(groups(s, passed), passed)
 
-    def summary(self, s: Statement) -> Bounds:
-        if s not in self._summaries:
+    def bounds(self, s: Statement) -> Bounds:
+        if s not in self._cached_bounds:
             assert s.span is not None
             names = self._entities[s.object_id].names if s.object_id else ()
-            self._summaries[s] = Bounds(
+            self._cached_bounds[s] = Bounds(
                 (s.span.start, s.span.start),
                 (s.span.end, s.span.end),
                 (s.date.first, s.date.first) if s.date else _NO_DATE,
@@ -231,30 +231,30 @@ class PairSearch:
                 {self._cohort(s)},
                 (s.claim.id in self._judged, s.claim.sequence),
             )
-        return self._summaries[s]
+        return self._cached_bounds[s]
 
     def _meeting(self, s: Statement, others: Iterable[Statement]) -> list[Statement]:
-        return [o for o in others if self.summary(s).meets(self.summary(o))]
+        return [o for o in others if self.bounds(s).meets(self.bounds(o))]
 
     def _index(self, statements: Iterable[Statement], searches: int) -> "_BoundsTree":
         kept = [s for s in statements if not (self._apart and s.claim.id in self._judged)]
-        return _BoundsTree(kept if searches else [], self.summary, searches >= _WORTH_AN_INDEX)
+        return _BoundsTree(kept if searches else [], self.bounds, searches >= _WORTH_AN_INDEX)
 
 
 class _BoundsTree:
-    """Statements in story order, with a summary of each half, each quarter and so on."""
+    """Statements in story order, with the bounds of each half, each quarter and so on."""
 
     def __init__(
-        self, statements: list[Statement], summary: Callable[[Statement], Bounds], deep: bool
+        self, statements: list[Statement], bounds: Callable[[Statement], Bounds], deep: bool
     ) -> None:
         self._statements = sorted(statements, key=_place)
-        self._summary = summary
+        self._bounds = bounds
         self._deep = deep
         self._parts: dict[Range, Bounds] = {}
 
     def rivals(self, s: Statement, wanted: Callable[[Bounds], bool]) -> Iterator[Statement]:
-        """Those of lower rank that could hold with `s`: back from it, and then on from it."""
-        mine, count = self._summary(s), len(self._statements)
+        """Those of lower rank that could hold with `s`: earlier ones first, nearest first."""
+        mine, count = self._bounds(s), len(self._statements)
         here = bisect_right(self._statements, _place(s), key=_place)
 
         def within(low: int, high: int, back: bool) -> Iterator[Statement]:
@@ -277,7 +277,7 @@ class _BoundsTree:
 
     def _part(self, low: int, high: int) -> Bounds:
         if high - low == 1:
-            return self._summary(self._statements[low])
+            return self._bounds(self._statements[low])
         if (low, high) not in self._parts:
             middle = (low + high) // 2
             self._parts[low, high] = self._part(low, middle).joined(self._part(middle, high))

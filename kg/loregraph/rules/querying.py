@@ -1,4 +1,4 @@
-"""Making a user's SPARQL see what follows: `derived:` statements, and the members of a class.
+"""Inference for a user's SPARQL: `derived:` statements, and the members of a class.
 
 A class's subclasses are found by a change to the query's text. All else is worked out for the
 query, as few triples as will answer it, and the store adds them to the copy that it reads.
@@ -199,13 +199,15 @@ def _derived(ledger: Ledger, wanted: _Wanted) -> Iterator[Triple]:
 
 
 def _members(ledger: Ledger, classes: list[str]) -> Iterator[Triple]:
-    """As with `lore:`, those whose membership has no end."""
+    """The members whose membership has no end date, as for any `lore:` triple."""
     ontology = ledger.rulebook.ontology
     claims = _claims_for(ledger, [c.predicate for c in ontology.compiled(conditions_of)])
     neighbourhood = Neighbourhood(ledger, among=claims)
     ids = may_have_joined(neighbourhood, neighbourhood.statements_of(claims))
     for member in memberships(neighbourhood, ids):
-        for name in member.classes.intersection(classes) if member.ground.scope.end == DOOM else ():
+        for name in (
+            member.classes.intersection(classes) if member.support.scope.end == DOOM else ()
+        ):
             yield thing(member.entity), RDF.type, LORE[name]
 
 

@@ -55,7 +55,7 @@ class Party(NamedTuple):
 
 
 class Trigger:
-    """When a shape could fire. Nothing here decides a case: it only spares the gate the rest."""
+    """When a shape could fire. It only lets the gate skip shapes, and never decides a case."""
 
     def __init__(self, graph: Graph, shape: Node, node: Node) -> None:
         def flag(name: str) -> bool:
@@ -230,7 +230,7 @@ class Wording:
         if not judged:
             return None
         newcomer = judged[-1].id
-        # Dates are advised only if the claims that would get them can take them.
+        # The usual remedy is to add dates, which a timeless claim cannot have.
         dated = self._claims_in(finding["other"]) if shape.rule == "ended" else involved
         timeless = any(rulebook.is_timeless(claim.predicate) for claim in dated)
         return Violation(
@@ -245,7 +245,7 @@ class Wording:
         )
 
     def of_claims(self, rule: str, lead: str, remedy: str) -> Violation:
-        """A violation by all of the claims, which are quoted after the lead."""
+        """A violation that involves all the claims. They are quoted after `lead`."""
         claims = sorted(self._claims.values(), key=lambda claim: claim.sequence)
         newcomer = [claim.id for claim in claims if claim.id in self._judged][-1]
         return Violation(
@@ -291,7 +291,7 @@ class Wording:
         asides = qualifiers(claim)
         if claim.source and str(claim.source):
             asides.append(str(claim.source))
-        # A refused claim is never stored, and nor is a file that is only checked.
+        # No id is shown for a claim that may never be stored: a refused one, or one in a file.
         if claim.id != newcomer and not (claim.source and claim.source.place):
             asides.append(f"claim {short_id(claim.id)}")
         text = sentence(claim, self._entities, self._ontology)

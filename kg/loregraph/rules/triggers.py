@@ -1,6 +1,4 @@
-"""The shapes' triggers under one ontology: which shapes a statement could set off, and the keys
-that find the other statements that each must be shown.
-"""
+"""Which shapes a statement could violate under one ontology, and the keys of their parties."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -24,12 +22,12 @@ SUBJECT_CLASS, OBJECT_CLASS = "?subjectClass", "?objectClass"
 _ROLES = (SUBJECT_CLASS, OBJECT_CLASS)
 _NONE: Names = frozenset()
 _Classes = tuple[Names, Names]
-_Templates = list[tuple[Party, list[tuple[str, str | None]]]]
+_KeyPatterns = list[tuple[Party, list[tuple[str, str | None]]]]
 _THING = PREFIXES["owl"] + "Thing"
 
 
-class Lead(NamedTuple):
-    """A trigger that a statement sets off."""
+class TriggerMatch(NamedTuple):
+    """A trigger that a statement matches."""
 
     trigger: Trigger
     parties: tuple[tuple[Key, ...], ...]
@@ -40,12 +38,12 @@ class Lead(NamedTuple):
     """The class of the values that it counts."""
 
 
-class _Plan(NamedTuple):
-    """A lead, as far as it is the same for all statements of one predicate and of like entities."""
+class _MatchTemplate(NamedTuple):
+    """The part of a match that depends only on the predicate and the classes of the entities."""
 
     trigger: Trigger
     value: str | None
-    templates: _Templates
+    patterns: _KeyPatterns
     most: int | None
     counted: str | None
 
@@ -58,9 +56,9 @@ class Triggers:
         self._rows: dict[str, dict[Trigger, list[Row]]] = defaultdict(lambda: defaultdict(list))
         """By the predicate of the focus."""
         self._parts: dict[str, dict[tuple[Trigger, Party, str], None]] = defaultdict(dict)
-        """By the predicate of a party: the triggers that look for it, each with its focus's."""
+        """By a party's predicate: the triggers that look for it, and each focus's predicate."""
         self.with_derived: list[tuple[str, Trigger, str]] = []
-        """The predicates of parties that may be derived, each with its trigger and its focus's."""
+        """For each party that may be derived: its predicate, trigger and focus's predicate."""
         self.loops: set[str] = set()
         """The predicates that are checked for loops."""
         self._by_class: set[str] = set()
@@ -69,15 +67,15 @@ class Triggers:
         for trigger in every:
             for row in self._solutions(trigger, declared):
                 self._enter(trigger, row)
-        self._plans = lru_cache(maxsize=4096)(self._plans_for)
+        self._templates = lru_cache(maxsize=4096)(self._templates_for)
 
-    def leads(
+    def matches(
         self,
         s: Statement,
         rulebook: Rulebook,
         entity: Callable[[str], Entity],
         joined: tuple[str, Names] | None = None,
-    ) -> Iterator[Lead]:
+    ) -> Iterator[TriggerMatch]:
         """The triggers that this statement sets off as their focus.
 
         With `joined`, an entity and the classes that it has by definition: only those triggers that
@@ -94,24 +92,24 @@ class Triggers:
                 (joined[1] if s.subject == joined[0] else _NONE),
                 (joined[1] if s.object_id == joined[0] else _NONE),
             )
-        for plan in self._plans(name, s.holds, classes, gained):
-            trigger, value, templates, most, counted = plan
+        for template in self._templates(name, s.holds, classes, gained):
+            trigger, value, patterns, most, counted = template
             if value is not None and value not in _texts(s, entity):
                 continue
             if trigger.focus_has and not all(OPTIONAL[n](s, rulebook) for n in trigger.focus_has):
                 continue
-            if (parties := _keys(s, templates)) is not None:
-                yield Lead(trigger, parties, most, counted)
+            if (parties := _keys(s, patterns)) is not None:
+                yield TriggerMatch(trigger, parties, most, counted)
 
-    def _plans_for(
+    def _templates_for(
         self, name: str, holds: bool, classes: _Classes, gained: _Classes
-    ) -> list[_Plan]:
+    ) -> list[_MatchTemplate]:
         """`classes` are those of a statement's subject and object, and `gained` by definition."""
         rows: dict[Trigger, list[Row]] = {trigger: [{"?p": name}] for trigger in self._always}
         rows |= self._rows.get(name, {})
-        plans = []
+        templates = []
         for trigger in (trigger for trigger in rows if trigger.holds == holds):
-            # Each value, and each class of objects that is counted, has a plan of its own.
+            # Each value, and each class of objects that is counted, has its own template.
             groups: defaultdict[tuple[str | None, str | None], list[Row]] = defaultdict(list)
             for row in rows[trigger]:
                 needs = list(zip(map(row.get, _ROLES), classes, gained, strict=True))
@@ -121,9 +119,9 @@ class Triggers:
                     groups[row.get("?value"), counted].append(row)
             for (value, counted), some in groups.items():
                 most = min((int(row["?most"]) for row in some if "?most" in row), default=None)
-                templates = [(party, _filled(party, some)) for party in trigger.parties]
-                plans.append(_Plan(trigger, value, templates, most, counted))
-        return plans
+                patterns = [(party, _filled(party, some)) for party in trigger.parties]
+                templates.append(_MatchTemplate(trigger, value, patterns, most, counted))
+        return templates
 
     def foci_of(self, s: Statement) -> Iterator[tuple[Trigger, Key]]:
         """Where to find the statements whose triggers would look for this one."""
@@ -178,10 +176,10 @@ def _filled(party: Party, rows: Sequence[Row]) -> list[tuple[str, str | None]]:
     return sorted(filled, key=repr)
 
 
-def _keys(s: Statement, templates: _Templates) -> tuple[tuple[Key, ...], ...] | None:
+def _keys(s: Statement, patterns: _KeyPatterns) -> tuple[tuple[Key, ...], ...] | None:
     """None if a party is to be about the statement's object, and that is no entity."""
     parties = []
-    for (holds, role, _, part), filled in templates:
+    for (holds, role, _, part), filled in patterns:
         subject = s.subject if role == SUBJECT else s.object_id if role == OBJECT else ANY
         if subject is None:
             return None
@@ -195,5 +193,5 @@ def _texts(s: Statement, entity: Callable[[str], Entity]) -> list[str | None]:
 
 
 def _is_one_way(trigger: Trigger) -> bool:
-    """Whether its focus must be sought when one of its parties arrives last."""
+    """Whether writing one of its parties requires a search for its focus."""
     return not (trigger.mutual or trigger.on_admission)

@@ -59,7 +59,7 @@ def loops_in_canon(view: View, canon: Collection[ClaimRecord]) -> list[Violation
 
 
 def loops_through(view: View, claim: ClaimRecord) -> list[Violation]:
-    """The same for a claim being written, where the text is its own or leads straight to it."""
+    """Such warnings for a new claim, where the text is its object or names its subject."""
     if not _can_loop(claim.predicate, view.rulebook):
         return []
     links = [s for s in view.statements(claim) if s.holds and s.predicate.acyclic]

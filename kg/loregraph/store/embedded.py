@@ -84,7 +84,7 @@ class EmbeddedStore:
         return ()
 
     def hold(self, world: Term) -> None:
-        """The folder's lock keeps other writers out, and a write that fails is settled at once."""
+        """The folder's lock keeps other writers out, and a failed write is resolved at once."""
 
     def write(self, world: Term, edits: Sequence[Edit]) -> None:
         with self._writable():
@@ -130,11 +130,11 @@ class EmbeddedStore:
         if self._sync:
             self._database.sync()
         else:
-            self._syncing.ask()
+            self._syncing.schedule()
         self._unflushed += len(update)
         if self._unflushed >= _CHARACTERS_PER_FLUSH:
             self._unflushed = 0
-            self._flushing.ask()
+            self._flushing.schedule()
 
     def _flush(self) -> None:
         if not self._database.fault:
@@ -164,7 +164,7 @@ class EmbeddedStore:
                 raise self._failure(error) from None
 
     def _quietly(self, work: Callable[[], None]) -> None:
-        """Nobody waits on this work, so it is left to the next write to mend a fault or tell it."""
+        """Run background work. A fault is recorded, for the next write to repair or report."""
         try:
             work()
         except FAULTS as error:
@@ -214,7 +214,7 @@ class Database:
     def __init__(self, folder: Path) -> None:
         self._path = folder / "store"
         self._before = folder / "store.before"
-        self._spent = folder / "store.spent"
+        self._discarded = folder / "store.spent"
         self._changed = threading.Condition()
         self._live: Handle | None = None
         self._frozen: Handle | None = None
@@ -255,12 +255,12 @@ class Database:
                 handle.store.flush()
             frozen, self._frozen = self._frozen, None
             self._release(frozen)
-            self._before.rename(self._spent)
-            sync(self._spent.parent)
+            self._before.rename(self._discarded)
+            sync(self._discarded.parent)
         except BaseException:
             self.reopen()
             raise
-        shutil.rmtree(self._spent, ignore_errors=True)
+        shutil.rmtree(self._discarded, ignore_errors=True)
 
     def sync(self) -> None:
         """RocksDB hands each write to the system, in its log, but never waits for the disk."""
@@ -297,7 +297,7 @@ class Database:
             del handle.store
 
     def _open(self) -> None:
-        for leftover in (self._spent, self._before.with_name(f"{self._before.name}.tmp")):
+        for leftover in (self._discarded, self._before.with_name(f"{self._before.name}.tmp")):
             shutil.rmtree(leftover, ignore_errors=True)
         if self._before.exists():
             with suppress(FileNotFoundError):
@@ -332,14 +332,14 @@ def _load(handle: Handle, edits: Sequence[Edit]) -> None:
 
 
 class DelayedTask:
-    """Done once, a little after it is first asked for, however often it is asked for meanwhile."""
+    """Runs once in the background after a delay, however often it is scheduled meanwhile."""
 
     def __init__(self, work: Callable[[], None], delay: float) -> None:
         self._work, self._delay = work, delay
         self._lock = threading.Lock()
         self._timer: threading.Timer | None = None
 
-    def ask(self) -> None:
+    def schedule(self) -> None:
         with self._lock:
             if self._timer is None:
                 self._timer = threading.Timer(self._delay, self._do)
@@ -351,7 +351,7 @@ class DelayedTask:
                 self._timer.cancel()
 
     def _do(self) -> None:
-        # Cleared first: whatever is asked for from here on may come too late for this turn.
+        # Cleared first, since work that is scheduled from now on needs another run.
         with self._lock:
             self._timer = None
         self._work()

@@ -33,7 +33,7 @@ class Store(Protocol):
         """
 
     def sift(self, graph: Term, predicate: Term, objects: Collection[Term]) -> Collection[Term]:
-        """These values, less any that the store can tell at little cost that no subject has."""
+        """Filter out values that no subject has, where that is cheap. It may keep them all."""
 
     def hold(self, world: Term) -> None:
         """Become a world's one writer, or raise `Refused`. Holding it again is harmless.
@@ -67,7 +67,7 @@ _TRIPLES_AT_ONCE = 10_000
 
 
 def removals(edits: Sequence[Edit]) -> Iterator[str]:
-    """The operations that take away, which come before any insertion."""
+    """The delete operations, which come before any insertion."""
     for edit in edits:
         if edit.drop:
             yield f"DROP SILENT GRAPH {edit.graph}"

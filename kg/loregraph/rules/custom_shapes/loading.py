@@ -24,7 +24,7 @@ _TARGETS = (SH.targetClass, SH.targetNode, SH.targetSubjectsOf, SH.targetObjects
 _LISTS = (SH["and"], SH["or"], SH.xone)
 _NEGATIONS = (SH["not"], SH.xone, SH.qualifiedMaxCount)
 _COMPARISONS = (SH.equals, SH.disjoint, SH.lessThan, SH.lessThanOrEquals)
-# What only a further claim could satisfy. The gate leaves these to the audit.
+# Constraints that only a further claim could satisfy. The gate leaves these to the audit.
 _DEMANDS = (SH.minCount, SH.qualifiedMinCount, SH.hasValue, SH.equals)
 _INERT = (SH.property, SH.name, SH.description, SH.message, SH.severity, *_TARGETS)
 
@@ -41,8 +41,11 @@ class Check(NamedTuple):
     shape: Node
 
 
-class Plan:
-    """The shapes' paths make an automaton, which is run backwards from a changed statement."""
+class ShapePlan:
+    """The shapes taken apart, so that a write runs only the constraints that it could break.
+
+    Their paths form an automaton, which is run backwards from a changed statement.
+    """
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
@@ -53,7 +56,7 @@ class Plan:
         """By predicate, the states from which it is followed."""
         self.checks: defaultdict[Hashable, list[Check]] = defaultdict(list)
         """By the state in which they start."""
-        self.judges: defaultdict[str, set[Node]] = defaultdict(set)
+        self.value_shapes: defaultdict[str, set[Node]] = defaultdict(set)
         """By predicate, the shapes that look at its values."""
         self._compiled: set[Node] = set()
         for shape in self._targeted():
@@ -90,7 +93,7 @@ class Plan:
                 for part in parts:
                     self._edge(("focus", part), _step(predicate, backwards), object())
                 if backwards:
-                    self.judges[name_in(predicate)] |= self._on_same_node(shape)
+                    self.value_shapes[name_in(predicate)] |= self._on_same_node(shape)
 
     def _compile(self, shape: Node) -> None:
         if shape in self._compiled:
@@ -99,13 +102,13 @@ class Plan:
         focus, values = ("focus", shape), ("values", shape)
         if path := self.graph.value(shape, SH.path):
             for step in self._path(path, focus, values, backwards=False):
-                self.judges[step.predicate] |= self._on_same_node(shape)
+                self.value_shapes[step.predicate] |= self._on_same_node(shape)
         else:
             self._edge(focus, None, values)
         for link in _COMPARISONS:
             for predicate in self.graph.objects(shape, link):
                 self._edge(focus, _step(predicate), object())
-                self.judges[name_in(predicate)].add(shape)
+                self.value_shapes[name_in(predicate)].add(shape)
         if self.graph.value(shape, SH.closed):
             self._edge(values, PathStep(ANY_PREDICATE), object())
         for part in self.parts(shape):
@@ -177,8 +180,8 @@ def graph_of(turtle: str) -> Graph:
 
 
 @lru_cache(maxsize=64)
-def plan_of(turtle: str) -> Plan:
-    return Plan(graph_of(turtle))
+def plan_of(turtle: str) -> ShapePlan:
+    return ShapePlan(graph_of(turtle))
 
 
 def with_shapes(rulebook: Rulebook, turtle: str) -> Rulebook:

@@ -16,7 +16,7 @@ from loregraph.rules.custom_shapes.loading import (
     ANY_PREDICATE,
     Check,
     PathStep,
-    Plan,
+    ShapePlan,
     plan_of,
 )
 from loregraph.rules.neighbourhood import Neighbourhood
@@ -33,7 +33,9 @@ _LOCAL = frozenset((RDF.type, RDFS.label, SKOS.altLabel))
 
 
 class CanonGraph(Graph):
-    def __init__(self, neighbourhood: Neighbourhood, plan: Plan, ontology: Ontology) -> None:
+    """Canon as plain triples, fetched only as far as pySHACL asks for them."""
+
+    def __init__(self, neighbourhood: Neighbourhood, plan: ShapePlan, ontology: Ontology) -> None:
         super().__init__(bind_namespaces="none")
         self._neighbourhood = neighbourhood
         self._plan = plan
@@ -98,7 +100,7 @@ class CanonGraph(Graph):
         text = object_text_of(s.claim, s.predicate)
         if text is None:
             return Literal(True)
-        graph, shapes = self._plan.graph, self._plan.judges.get(s.predicate.name, ())
+        graph, shapes = self._plan.graph, self._plan.value_shapes.get(s.predicate.name, ())
         datatypes = sorted(str(d) for shape in shapes for d in graph.objects(shape, SH.datatype))
         exact = str(s.date.year) if s.date and not s.date.vague else text.strip()
         if number := _NUMBER.fullmatch(exact):
@@ -140,8 +142,8 @@ def _is_thing(node: Node | None) -> bool:
 
 # Running the shapes, and finding the claims that cause each result
 
-# Each claim that is ruled out costs a validation, so a larger set is blamed as a whole.
-_MOST_TO_SIFT = 24
+# Each claim that is ruled out costs a validation, so a larger set is reported whole.
+_MOST_TO_MINIMISE = 24
 
 
 class Result(NamedTuple):
@@ -163,32 +165,32 @@ class Result(NamedTuple):
 class Breach(NamedTuple):
     result: Result
     statements: list[Statement]
-    """One for each claim to blame."""
+    """One for each claim that causes it."""
 
 
 class CustomShapes:
     def __init__(self, neighbourhood: Neighbourhood) -> None:
         rulebook = neighbourhood.view.rulebook
         self.plan = plan_of(rulebook.shapes)
-        self._canvas = CanonGraph(neighbourhood, self.plan, rulebook.ontology)
+        self._graph = CanonGraph(neighbourhood, self.plan, rulebook.ontology)
 
     def breaches(self, statements: Collection[Statement]) -> Iterator[Breach]:
         """The results that some of these statements' claims cause, at a moment when they hold."""
         judged = {s.claim.id for s in statements}
         for check, focus in self._touched(statements):
-            # What is left of the shapes only forbids, so what passes for all time always passes.
+            # The relaxed shapes only forbid. If all the claims pass together, any subset does.
             if not self._validate(check, focus, None, self.plan.relaxed):
                 continue
-            read, blamed = list(self._canvas.read), set()
+            read, reported = list(self._graph.read), set()
             for moment in _moments(read, judged):
                 for result in self._validate(check, focus, moment, self.plan.relaxed):
-                    for culprits in self._blame(result, moment, judged):
-                        if (ids := frozenset(s.claim.id for s in culprits)) not in blamed:
-                            blamed.add(ids)
-                            yield Breach(result, culprits)
+                    for causes in self._causes(result, moment, judged):
+                        if (ids := frozenset(s.claim.id for s in causes)) not in reported:
+                            reported.add(ids)
+                            yield Breach(result, causes)
 
     def gaps(self, entities: Iterable[Entity]) -> Iterator[Result]:
-        """The results that no claim is to blame for, such as a value that was never given."""
+        """The results that no claim causes, such as a value that was never given."""
         checks = [check for checks in self.plan.checks.values() for check in checks]
         for entity in entities:
             focus = URIRef(THING + entity.id)
@@ -200,12 +202,12 @@ class CustomShapes:
 
     def _touched(self, statements: Iterable[Statement]) -> list[tuple[Check, Node]]:
         """Each check that could look at one of these statements, with its focus."""
-        self._canvas.shown = None
+        self._graph.shown = None
         reached: list[tuple[Hashable, Node]] = []
         for s in statements:
             edges = [self.plan.leaving.get(name, ()) for name in (s.predicate.name, ANY_PREDICATE)]
             if s.holds and any(edges):
-                subject, _, value = self._canvas.triple(s)
+                subject, _, value = self._graph.triple(s)
                 reached += [
                     (at, value if step.backwards else subject) for e in edges for at, step in e
                 ]
@@ -214,7 +216,7 @@ class CustomShapes:
         for state, node in reached:
             for earlier, step in self.plan.entering.get(state, ()):
                 back = step and PathStep(step.predicate, not step.backwards)
-                for origin in self._canvas.follow(node, back) if back else [node]:
+                for origin in self._graph.follow(node, back) if back else [node]:
                     if (earlier, origin) not in seen:
                         seen.add((earlier, origin))
                         reached.append((earlier, origin))
@@ -222,7 +224,7 @@ class CustomShapes:
             (check, node) for state, node in reached for check in self.plan.checks.get(state, ())
         ]
 
-    def _blame(
+    def _causes(
         self, result: Result, moment: list[Statement], judged: Collection[str]
     ) -> Iterator[list[Statement]]:
         """For each judged claim that helps to cause a result, the fewest claims that cause it."""
@@ -232,19 +234,19 @@ class CustomShapes:
 
         if fails([]):
             return
-        touching = [s for s in moment if result.value in self._canvas.triple(s)]
+        touching = [s for s in moment if result.value in self._graph.triple(s)]
         pool = touching if fails(touching) else moment
         pool = sorted({s.claim.id: s for s in pool}.values(), key=lambda s: -s.claim.sequence)
-        for suspect in (s for s in pool if s.claim.id in judged):
-            culprits = pool
-            if len(pool) > _MOST_TO_SIFT:
+        for kept in (s for s in pool if s.claim.id in judged):
+            causes = pool
+            if len(pool) > _MOST_TO_MINIMISE:
                 yield pool
                 return
             for other in pool:
-                if other is not suspect and fails(fewer := [s for s in culprits if s is not other]):
-                    culprits = fewer
-            if not fails([s for s in culprits if s is not suspect]):
-                yield culprits
+                if other is not kept and fails(fewer := [s for s in causes if s is not other]):
+                    causes = fewer
+            if not fails([s for s in causes if s is not kept]):
+                yield causes
 
     def _identities(
         self, check: Check, focus: Node, shown: list[Statement] | None
@@ -254,21 +256,21 @@ class CustomShapes:
     def _validate(
         self, check: Check, focus: Node, shown: list[Statement] | None, shapes: CoreShapes
     ) -> list[Result]:
-        canvas = self._canvas
-        canvas.shown = None if shown is None else {s.claim.id for s in shown}
-        canvas.read = {}
+        data = self._graph
+        data.shown = None if shown is None else {s.claim.id for s in shown}
+        data.read = {}
         if not self._is_target(check.targeted, focus):
             return []
-        return [Result(check, focus, *each) for each in shapes.validate(check.shape, canvas, focus)]
+        return [Result(check, focus, *each) for each in shapes.validate(check.shape, data, focus)]
 
     def _is_target(self, shape: Node, node: Node) -> bool:
-        graph, canvas = self.plan.graph, self._canvas
+        graph, data = self.plan.graph, self._graph
         steps = [PathStep(name_in(p)) for p in graph.objects(shape, SH.targetSubjectsOf)]
         steps += [PathStep(name_in(p), True) for p in graph.objects(shape, SH.targetObjectsOf)]
         return (
             (shape, SH.targetNode, node) in graph
-            or not self.plan.classes_of(shape).isdisjoint(canvas.objects(node, RDF.type))
-            or any(canvas.follow(node, step) for step in steps)
+            or not self.plan.classes_of(shape).isdisjoint(data.objects(node, RDF.type))
+            or any(data.follow(node, step) for step in steps)
         )
 
 

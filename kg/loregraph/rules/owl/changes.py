@@ -237,7 +237,7 @@ class ChangeImpact:
         """`types` are the class names that entities have under the old rules."""
         self._old, self._new, self._types = old, new, types
         declared = [*old.ontology.predicates.values(), *new.ontology.predicates.values()]
-        # Spellings that mean the same before, and the same after, stand or fall together.
+        # One spelling is enough to test for each pair of old and new meanings.
         spellings = {
             (old.ontology.predicate(spelling).name, new.ontology.predicate(spelling).name): spelling
             for spelling in old.ontology.spellings | new.ontology.spellings
@@ -291,7 +291,7 @@ class ChangeImpact:
 
 
 def bear_on_all(old: Ontology, new: Ontology) -> bool:
-    """Whether two ontologies differ in something that belongs to no one predicate."""
+    """Whether two ontologies differ in a way that can affect claims on any predicate."""
 
     def numbers(ontology: Ontology) -> dict[str, Plausibility]:
         found = {name: ontology.plausibility(name) for name in ontology.classes}

@@ -30,6 +30,12 @@ IN_USE = RdfLiteral("Used in this world, and not yet described.")
 MOST_TERMS = 2000
 """Of each kind, and in one list. Disjointness and lineage cost the square of this."""
 
+
+def _by_field(*names: str) -> dict[str, str]:
+    """Annotations, each with the field that it sets: `lg:startsLife` sets `starts_life`."""
+    return {LG + name: predicate_key(name) for name in names}
+
+
 CHARACTERISTICS = {
     OWL + "FunctionalProperty": "single_valued",
     OWL + "InverseFunctionalProperty": "inverse_functional",
@@ -39,24 +45,12 @@ CHARACTERISTICS = {
     OWL + "TransitiveProperty": "transitive",
 }
 """Protégé's checkboxes, each with the field of `Predicate` that it sets."""
-SWITCHES = {
-    LG + "timeless": "timeless",
-    LG + "startsLife": "starts_life",
-    LG + "endsLife": "ends_life",
-    LG + "withinLifespan": "within_lifespan",
-    LG + "objectIsOlder": "object_is_older",
-    LG + "objectIsParent": "object_is_parent",
-    LG + "sharesBeliefs": "shares_beliefs",
-    LG + "acyclic": "acyclic",
-    LG + "irreflexive": "irreflexive",
-    LG + "neverSelf": "never_self",
-    LG + "objectOptional": "object_optional",
-    LG + "objectIsMother": "object_is_mother",
-    LG + "givesGender": "gives_gender",
-    LG + "givesAge": "gives_age",
-    LG + "meansDead": "means_dead",
-    LG + "meansDestroyed": "means_destroyed",
-}
+SWITCHES = _by_field(
+    *("timeless", "startsLife", "endsLife", "withinLifespan", "sharesBeliefs"),
+    *("objectIsOlder", "objectIsParent", "objectIsMother", "objectOptional"),
+    *("acyclic", "irreflexive", "neverSelf"),
+    *("givesGender", "givesAge", "meansDead", "meansDestroyed"),
+)
 """The annotations that are true or false."""
 LINKS = {
     SUBPROPERTY: ("parents", False),
@@ -70,17 +64,13 @@ LINKS = {
     LG + "unlikelyWith": ("unlikely_with", True),
 }
 """What joins two predicates: the field that it sets, and whether on both."""
-WORD_GROUPS = {LG + field: field for field in ("nouns", "synonyms", "titles", "pronouns")}
+WORD_GROUPS = _by_field("nouns", "synonyms", "titles", "pronouns")
 """The annotations that are written `red: auburn, ginger`."""
-WORD_LISTS = {LG + "borneBy": "borne_by", LG + "keywords": "keywords"}
+WORD_LISTS = _by_field("borneBy", "keywords")
 """The annotations that are written `hair, braids`."""
 PHRASES = {PHRASE: "phrases", LG + "askedAs": "asked_as"}
 REFUSES, WEAK_ALIAS, OVERRIDABLE = LG + "refuses", SKOS + "hiddenLabel", LG + "overridable"
-YEARS = {
-    LG + "youngestParent": "youngest_parent",
-    LG + "oldestMother": "oldest_mother",
-    LG + "longestLife": "longest_life",
-}
+YEARS = _by_field("youngestParent", "oldestMother", "longestLife")
 """The annotations of a class that give an age."""
 CHAIN = OWL + "propertyChainAxiom"
 OBJECT_GENDER, USUAL_LIMIT = LG + "objectGender", LG + "usualLimit"

@@ -83,7 +83,7 @@ def load(data: bytes) -> Loaded:
 
 
 def load_stored(turtle: str) -> Loaded:
-    """As `load`, for what a world already has or once had: it is an ontology whatever it holds."""
+    """As `load`, for a stored ontology. It skips the check that the file is not data."""
     return _checked(turtle, read_draft(_graph(as_turtle(turtle.encode()))))
 
 

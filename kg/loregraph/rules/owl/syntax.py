@@ -33,22 +33,22 @@ _PREFIX_NAME = re.compile(r"([A-Za-z][A-Za-z0-9_-]*)?")
 
 
 @dataclass(frozen=True)
-class _Passage:
+class _Chunk:
     """The text up to a full stop, with what it says."""
 
     text: str
-    asides: list[str]
-    """Its comments and directives, which outlive a rewrite."""
+    preserved: list[str]
+    """Its comments and directives, which a rewrite keeps."""
     statements: list[Statement]
     prefixes: Mapping[str, str]
 
 
 class TurtleFile:
-    """A valid Turtle file, as a graph and as the passages that state it."""
+    """A valid Turtle file, as a graph and as the chunks that state it."""
 
     def __init__(self, turtle: str) -> None:
-        self._passages = list(_passages(turtle))
-        self.graph = OwlGraph(s for passage in self._passages for s in passage.statements)
+        self._chunks = list(_chunks(turtle))
+        self.graph = OwlGraph(s for chunk in self._chunks for s in chunk.statements)
 
     def stating(self, statements: Iterable[Statement]) -> str:
         """The file with these statements in place of its own. Only what differs is rewritten."""
@@ -59,12 +59,12 @@ class TurtleFile:
             if statement not in present:
                 added.setdefault(statement[0], []).append(statement)
         pieces = []
-        for passage in self._passages:
-            kept = [statement for statement in passage.statements if statement in wanted]
-            for subject in dict.fromkeys(statement[0] for statement in passage.statements):
+        for chunk in self._chunks:
+            kept = [statement for statement in chunk.statements if statement in wanted]
+            for subject in dict.fromkeys(statement[0] for statement in chunk.statements):
                 kept += added.pop(subject, [])
-            pieces.append(passage.text if kept == passage.statements else _restated(passage, kept))
-        prefixes = self._passages[-1].prefixes
+            pieces.append(chunk.text if kept == chunk.statements else _restated(chunk, kept))
+        prefixes = self._chunks[-1].prefixes
         pieces += [f"\n{_body(statements, prefixes)}\n" for statements in added.values()]
         return "".join(pieces)
 
@@ -93,24 +93,24 @@ def comments(turtle: str) -> list[str]:
     return [token[0].strip() for token in _TOKEN.finditer(turtle) if token["comment"]]
 
 
-def _passages(turtle: str) -> Iterator[_Passage]:
+def _chunks(turtle: str) -> Iterator[_Chunk]:
     start, prelude = 0, ""
-    asides: list[str] = []
+    preserved: list[str] = []
     directives: list[str] = []
     for token in (*_TOKEN.finditer(turtle), None):
         if token is None or token["stop"]:
             end = token.end() if token else len(turtle)
             text = turtle[start:end]
-            yield _Passage(text, asides, *parse(prelude + text, "turtle", BASE))
-            start, prelude, asides = end, "\n".join([*directives, ""]), []
+            yield _Chunk(text, preserved, *parse(prelude + text, "turtle", BASE))
+            start, prelude, preserved = end, "\n".join([*directives, ""]), []
         elif token["comment"] or token["directive"]:
-            asides.append(token[0])
+            preserved.append(token[0])
             directives += [token[0]] if token["directive"] else []
 
 
-def _restated(passage: _Passage, statements: list[Statement]) -> str:
-    gap = passage.text.removesuffix(passage.text.lstrip()) or "\n"
-    return gap + "\n".join([*passage.asides, _body(statements, passage.prefixes)])
+def _restated(chunk: _Chunk, statements: list[Statement]) -> str:
+    gap = chunk.text.removesuffix(chunk.text.lstrip()) or "\n"
+    return gap + "\n".join([*chunk.preserved, _body(statements, chunk.prefixes)])
 
 
 def _body(statements: list[Statement], prefixes: Mapping[str, str]) -> str:

@@ -38,12 +38,12 @@ def reword(query: str) -> list[str]:
     # An author's words must not be taken for syntax.
     bare = _IRI_STRING_OR_COMMENT.sub(hide, query)
     return [
-        re.sub(r'"(\d+)"', lambda hidden: strings[int(hidden[1])], _mended(part))
+        re.sub(r'"(\d+)"', lambda hidden: strings[int(hidden[1])], _with_workarounds(part))
         for part in _slices(bare)
     ]
 
 
-def _mended(query: str) -> str:
+def _with_workarounds(query: str) -> str:
     # It drops a filter that is nested in EXISTS, or that follows a path with alternatives.
     for match in reversed(list(_KEPT_IF_EXISTS.finditer(query))):
         end = _end_of_group(query, match.end())

@@ -18,7 +18,7 @@ from loregraph.store.remote.layout import (
     named,
     pack,
     parts,
-    stand_in,
+    stored_term,
     texts_of,
     unpack,
 )
@@ -134,9 +134,9 @@ def _by_subject(edits: Sequence[Edit], most: int) -> Iterator[Edit]:
         for s, p in edit.unset:
             piece(edit.graph, s).unset.append((s, p))
         for s, p, value in edit.remove:
-            piece(edit.graph, s).remove.append((s, p, stand_in(edit.graph, value)))
+            piece(edit.graph, s).remove.append((s, p, stored_term(edit.graph, value)))
         for s, p, value in edit.add:
-            piece(edit.graph, s).add.append((s, p, stand_in(edit.graph, value)))
+            piece(edit.graph, s).add.append((s, p, stored_term(edit.graph, value)))
     for subjects in graphs.values():
         for whole in subjects.values():
             yield from _within_limits(whole, most)

@@ -78,7 +78,7 @@ def prepare(endpoint: SparqlEndpoint) -> str:
 
 PART = named("part")
 LONG_TEXT = named("text")
-"""The datatype of a stand-in for a long text. Its value is the IRI that has the text's parts."""
+"""The datatype of a placeholder for a long text. Its value is the IRI that has the text's parts."""
 _FINE_DOUBLE = named("double")
 """The datatype of a double that Virtuoso would return rounded, as it does to six digits."""
 
@@ -91,7 +91,7 @@ def texts_of(graph: Term) -> Term:
     return Term(f"{graph[:-1]}:texts>")
 
 
-def stand_in(graph: Term, value: Term) -> Term:
+def stored_term(graph: Term, value: Term) -> Term:
     """The term that is stored for a value, which is nearly always the value itself."""
     if _is_long(value):
         return Term(f'"{_text_node(graph, value)[1:-1]}"^^{LONG_TEXT}')
@@ -103,7 +103,7 @@ def stand_in(graph: Term, value: Term) -> Term:
 
 
 def parts(graph: Term, value: Term) -> list[Triple]:
-    """What `texts_of(graph)` must hold before this value's stand-in is stored."""
+    """What `texts_of(graph)` must hold before this value's placeholder is stored."""
     if not _is_long(value):
         return []
     node = _text_node(graph, value)

@@ -41,7 +41,7 @@ class Leases:
         self._seconds = seconds
         self._me = unique("process")
         self._has_bid = False
-        self._sound: dict[Term, Term] = {}
+        self._valid: dict[Term, Term] = {}
         self._doubtful: dict[Term, set[Term]] = {}
         """Leases under which a request has gone unanswered, and may yet be applied."""
 
@@ -49,8 +49,8 @@ class Leases:
         return list(self._doubtful)
 
     def take(self, world: Term) -> None:
-        """Get a new lease, and end every earlier one with whatever was sent under it."""
-        if old := self._sound.pop(world, None):
+        """Get a new lease. Earlier ones are revoked, so updates still in flight under them fail."""
+        if old := self._valid.pop(world, None):
             self._doubtful.setdefault(world, set()).add(old)
         lease = unique("lease")
         bids = self._bids(world)
@@ -68,11 +68,11 @@ class Leases:
         lapsed = [delete(b.holder, _UNTIL, str(b.until)) for b in earlier if b.holder != self._me]
         self._revoke([bid.lease for bid in earlier], *lapsed)
         self._doubtful.pop(world, None)
-        self._sound[world] = lease
+        self._valid[world] = lease
 
     def update(self, world: Term, *operations: str, last: bool = False) -> None:
         """Run operations if the lease still stands. After the `last`, it is given up."""
-        lease = self._sound.pop(world, None)
+        lease = self._valid.pop(world, None)
         if lease is None:
             raise _lost()
         self._doubtful[world] = {lease}
@@ -85,17 +85,17 @@ class Leases:
             raise
         self._doubtful.pop(world, None)
         if not last:
-            self._sound[world] = lease
+            self._valid[world] = lease
 
     def renew(self) -> None:
         """One request, however many worlds are held."""
-        if self._sound or self._doubtful:
+        if self._valid or self._doubtful:
             self._endpoint.update(*self._renewal())
 
     def close(self) -> None:
-        sound, self._sound = list(self._sound.values()), {}
-        for start in range(0, len(sound), _RELEASED_AT_ONCE):
-            self._endpoint.update(*_ending(sound[start : start + _RELEASED_AT_ONCE]))
+        valid, self._valid = list(self._valid.values()), {}
+        for start in range(0, len(valid), _RELEASED_AT_ONCE):
+            self._endpoint.update(*_ending(valid[start : start + _RELEASED_AT_ONCE]))
         for leases in list(self._doubtful.values()):
             self._revoke(leases)
         if self._has_bid:

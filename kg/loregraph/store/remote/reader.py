@@ -36,15 +36,15 @@ class RemoteReader:
         """The variables and rows of a query that needs no rewording."""
         table = self._ask(query)
         rows = self._past_the_cap(query, table) if table.capped else table.rows
-        stand_ins = []
+        placeholders = []
         for row in rows:
             for name, binding in row.items():
                 if binding.get("datatype") == LONG_TEXT[1:-1]:
-                    stand_ins.append((row, name, binding["value"]))
+                    placeholders.append((row, name, binding["value"]))
                 elif "datatype" in binding:
                     row[name] = restored(binding)
-        texts = self._texts({iri for _, _, iri in stand_ins})
-        for row, name, iri in stand_ins:
+        texts = self._texts({iri for _, _, iri in placeholders})
+        for row, name, iri in placeholders:
             row[name] = {"type": "literal", "value": texts[iri]}
         return table.names, rows
 

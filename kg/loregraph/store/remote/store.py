@@ -34,8 +34,8 @@ class RemoteStore:
         self._endpoint = endpoint
         self._locks: dict[Term, threading.Lock] = {}
         self._stamps: dict[Term, str] = {}
-        """The stamp of each world that is held, and has no write in doubt."""
-        self._cut_short: dict[Term, set[Term]] = {}
+        """The version stamp of each world that is held and has no write in doubt."""
+        self._interrupted: dict[Term, set[Term]] = {}
         """For each world whose last write failed, the graphs that it may have left half done."""
         self._closed = threading.Event()
         try:
@@ -55,16 +55,16 @@ class RemoteStore:
             endpoint.close()
             raise
         self._repeat(self._leases.renew, lease_seconds / 3)
-        self._repeat(self._mend_abandoned, lease_seconds)
+        self._repeat(self._recover_abandoned, lease_seconds)
         with suppress(Unavailable):
-            self._mend_abandoned()
+            self._recover_abandoned()
 
     def select(self, query: str) -> list[Row]:
-        self._mend_before_reading(query)
+        self._recover_before_reading(query)
         return self._reader.select(query)
 
     def sift(self, graph: Term, predicate: Term, objects: Collection[Term]) -> Collection[Term]:
-        """To ask would cost as much as the query that it might spare."""
+        """Checking would cost a request, as much as the query that it might save."""
         return objects
 
     def hold(self, world: Term) -> None:
@@ -85,7 +85,7 @@ class RemoteStore:
             try:
                 self._journal.write(world, steps, stamp)
             except BaseException:
-                self._cut_short[world] = {edit.graph for edit in edits}
+                self._interrupted[world] = {edit.graph for edit in edits}
                 raise
             if stamp:
                 self._stamps[world] = stamp
@@ -102,7 +102,7 @@ class RemoteStore:
         extra: Extra | None = None,
     ) -> SerialisedResult:
         for graph in {*default_graphs, *named_graphs}:
-            self._mend_before_reading(f"<{graph}>")
+            self._recover_before_reading(f"<{graph}>")
             self._copies.bring_up_to_date(Term(f"<{graph}>"))
         return self._copies.store.run_confined(query, default_graphs, named_graphs, accept, extra)
 
@@ -118,29 +118,29 @@ class RemoteStore:
         self._leases.take(world)
         self._journal.finish(world)
         self._stamps[world] = self._journal.stamp(world)
-        self._cut_short.pop(world, None)
+        self._interrupted.pop(world, None)
 
-    def _mend_before_reading(self, query: str) -> None:
-        for world, graphs in list(self._cut_short.items()):
+    def _recover_before_reading(self, query: str) -> None:
+        for world, graphs in list(self._interrupted.items()):
             if any(graph in query for graph in graphs):
-                self._mend(world)
+                self._recover(world)
 
-    def _mend_abandoned(self) -> None:
-        """Nobody asks to hold a world whose creation or deletion was cut short."""
+    def _recover_abandoned(self) -> None:
+        """Recover worlds whose creation or deletion was interrupted, as nobody opens those."""
         for world in {*self._journal.unfinished(), *self._leases.in_doubt()}:
             if not self._lock(world).locked():
-                self._mend(world)
+                self._recover(world)
 
-    def _mend(self, world: Term) -> None:
+    def _recover(self, world: Term) -> None:
         with self._lock(world):
             if world in self._stamps:
                 return
-            # If another process holds the world, the mending falls to it.
+            # If another process holds the world, that process recovers it.
             with suppress(Refused):
                 self._take(world)
                 del self._stamps[world]
                 self._leases.update(world, last=True)
-            self._cut_short.pop(world, None)
+            self._interrupted.pop(world, None)
 
     def _size(self, graph: Term) -> int:
         return self._reader.count(f"GRAPH {graph} {{ ?s ?p ?o }}")
@@ -148,11 +148,11 @@ class RemoteStore:
     def _lock(self, world: Term) -> threading.Lock:
         return self._locks.setdefault(world, threading.Lock())
 
-    def _repeat(self, chore: Callable[[], None], seconds: float) -> None:
+    def _repeat(self, task: Callable[[], None], seconds: float) -> None:
         def loop() -> None:
             while not self._closed.wait(seconds):
                 with suppress(Unavailable):
-                    chore()
+                    task()
 
         threading.Thread(target=loop, daemon=True).start()
 
@@ -221,7 +221,7 @@ class LocalCopies:
             copying.set_result(None)
 
     def _fetch(self, world: Term) -> None:
-        """The lock is let go between batches. Writes made meanwhile arrive through `follow`."""
+        """The lock is released between batches. Writes made meanwhile arrive through `follow`."""
         triples = f"GRAPH {world} {{ ?s ?p ?o }}"
         with self._lock(world):
             stamp = _marking(world, _STAMP, literal(self._journal.stamp(world)))

@@ -177,7 +177,7 @@ class Sandbox:
             return self._closed or len(self._busy) < self._limits.workers
 
         with self._changed:
-            # Longer than one query may run, so that a single runaway turns nobody away.
+            # Longer than one query may run, so that one slow query causes no refusals.
             if not self._changed.wait_for(may_go_on, timeout=self._limits.seconds * 1.5):
                 raise Unavailable(
                     f"Every query worker is busy (the limit is {self._limits.workers}). "

@@ -43,7 +43,7 @@ _UPDATES = {"INSERT", "DELETE", "WITH", "LOAD", "CLEAR", "CREATE", "DROP", "COPY
 
 
 def tokens(query: str) -> list[re.Match[str]]:
-    """Near enough its tokens, less comments. A path's operator stays joined to the next name."""
+    """Its approximate tokens, without comments. A path's operator stays joined to the next name."""
     return [token for token in _TOKEN.finditer(query) if not token[0].startswith("#")]
 
 
@@ -52,19 +52,19 @@ def spread(query: str) -> str:
     return _TOKEN.sub(lambda token: token[0] + _GAP, query)
 
 
-def explain(query: str, complaint: str, spread_complaint: str | None) -> str:
-    """A message from the parser's complaints about the query and about its `spread` copy."""
+def explain(query: str, error: str, spread_error: str | None) -> str:
+    """A message from the parser's errors about the query and about its `spread` copy."""
     found = tokens(query)
     if not found:
         return "The query is empty. Send a SELECT, ASK, CONSTRUCT or DESCRIBE query."
     if _form(found) in _UPDATES:
         return READ_ONLY
 
-    culprit = _culprit(query, spread_complaint or "")
-    offset = culprit.start() if culprit else found[-1].end()
+    failing = _failing_token(query, spread_error or "")
+    offset = failing.start() if failing else found[-1].end()
     line = query.count("\n", 0, offset) + 1
     column = offset - query.rfind("\n", 0, offset)
-    cause = _cause(query, culprit[0] if culprit else "", complaint)
+    cause = _cause(query, failing[0] if failing else "", error)
     return f"The query is not valid at line {line}, column {column}. {cause}"
 
 
@@ -74,9 +74,9 @@ def _form(tokens: list[re.Match[str]]) -> str:
     return next((word for word in words if word not in ("PREFIX", "BASE", "VERSION")), "")
 
 
-def _culprit(query: str, spread_complaint: str) -> re.Match[str] | None:
+def _failing_token(query: str, spread_error: str) -> re.Match[str] | None:
     """The token in which the parser gave up, or None if that was at the end."""
-    place = _PLACE.match(spread_complaint)
+    place = _PLACE.match(spread_error)
     if place is None:
         return None
     spread_query = spread(query)
@@ -84,28 +84,28 @@ def _culprit(query: str, spread_complaint: str) -> re.Match[str] | None:
     offset = sum(len(line) + 1 for line in lines_before) + int(place[2]) - 1
     if offset >= len(spread_query):
         return None
-    culprit = None
+    failing = None
     for gaps, token in enumerate(_TOKEN.finditer(query)):
         if token.start() + gaps * len(_GAP) > offset:
             break
-        culprit = token
-    return culprit
+        failing = token
+    return failing
 
 
-def _cause(query: str, culprit: str, complaint: str) -> str:
-    if re.search(r"(?i)(?:^|[\d.]|true|false)service(?:silent)?(?:$|[?$])", culprit):
+def _cause(query: str, failing: str, error: str) -> str:
+    if re.search(r"(?i)(?:^|[\d.]|true|false)service(?:silent)?(?:$|[?$])", failing):
         return NO_SERVICE
-    if rule := _BROKEN_RULE.search(complaint):
+    if rule := _BROKEN_RULE.search(error):
         return f"{rule[1]}. Check the variables in SELECT, GROUP BY and BIND."
-    if not culprit:
+    if not failing:
         return "It ends too soon. Check that every bracket and quotation mark is closed."
-    if culprit[0] in "\"'" and not culprit[1:].endswith(culprit[0]):
+    if failing[0] in "\"'" and not failing[1:].endswith(failing[0]):
         return "The string that starts there is not closed on its line. Add the closing quote."
-    name = re.match(r"[/|^]?([^\W\d][\w.-]*|):", culprit)
+    name = re.match(r"[/|^]?([^\W\d][\w.-]*|):", failing)
     if name and name[1] not in {*PREFIXES, *_DECLARED.findall(query)}:
         known = ", ".join(f"{prefix}:" for prefix in PREFIXES)
         return f"The prefix {name[1]}: is unknown. Add a PREFIX line, or use one of {known}."
-    return f"“{culprit[:40]}” is not expected there. Check it and what comes just before it."
+    return f"“{failing[:40]}” is not expected there. Check it and what comes just before it."
 
 
 # Refusing SERVICE, which makes network calls.

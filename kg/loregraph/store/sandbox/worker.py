@@ -216,14 +216,14 @@ def evaluate(
 ) -> SerialisedResult:
     deadline = time.monotonic() + limits.seconds
     query = query.removeprefix("\ufeff")
-    harmless = without_service(query)
+    safe = without_service(query)
 
-    def complaint_about(text: str) -> str | None:
+    def syntax_error_in(text: str) -> str | None:
         reply = worker.ask("parse", deadline, query=text)
         return reply.body.decode() if reply.status == "syntax" else None
 
-    if harmless != query and (complaint := complaint_about(harmless)):
-        raise _explain(query, harmless, complaint, complaint_about)
+    if safe != query and (error := syntax_error_in(safe)):
+        raise _explain(query, safe, error, syntax_error_in)
 
     table_type = next((wanted for wanted in accept if wanted in TABLE_TYPES), "")
     graph_type = next((wanted for wanted in accept if wanted in GRAPH_TYPES), "")
@@ -243,15 +243,15 @@ def evaluate(
         case "graph":
             return SerialisedResult(graph_type, reply.body)
         case "syntax":
-            raise _explain(query, harmless, reply.body.decode(), complaint_about)
+            raise _explain(query, safe, reply.body.decode(), syntax_error_in)
     raise _failure(reply, limits)
 
 
 def _explain(
-    query: str, harmless: str, complaint: str, complaint_about: Callable[[str], str | None]
+    query: str, safe: str, error: str, syntax_error_in: Callable[[str], str | None]
 ) -> BadQuery:
-    # Only the harmless copy is parsed again, since to parse a query is to start it.
-    return BadQuery(explain(query, complaint, complaint_about(spread(harmless))))
+    # Only the safe copy is parsed again, since to parse a query is to start it.
+    return BadQuery(explain(query, error, syntax_error_in(spread(safe))))
 
 
 def _failure(reply: Reply, limits: QueryLimits) -> LoreError:
