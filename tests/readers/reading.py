@@ -11,7 +11,7 @@ from functools import cache
 import openpyxl
 
 from loregraph.exchange.readers import Options, read
-from loregraph.exchange.rows import ClaimRow, DocumentRow, EntityRow, Ref, Remark
+from loregraph.exchange.rows import ClaimRow, DocumentRow, EntityRow, ReadNotice, Ref
 from loregraph.rules.owl import read_ontology, starter
 
 
@@ -27,7 +27,7 @@ class Read:
         self.entities = self._only(EntityRow)
         self.documents = self._only(DocumentRow)
         self.claims = self._only(ClaimRow)
-        self.remarks = self._only(Remark)
+        self.remarks = self._only(ReadNotice)
         self.skipped = [remark for remark in self.remarks if remark.skipped]
         self.statements = [(_name(c.subject), c.predicate, _name(c.object)) for c in self.claims]
 

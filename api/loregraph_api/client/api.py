@@ -144,7 +144,7 @@ class Api:
 
 def _number_of(title: str) -> int | None:
     """So that "Chapter 10" finds "CHAPTER X. Anne's Apology"."""
-    from loregraph.exchange.readers.manuscripts.headings import label_of
+    from loregraph.exchange.readers.manuscripts import label_of
 
     label = label_of(title)
     return label.number if label and label.kind == "chapter" else None

@@ -12,6 +12,7 @@ from fastapi import Response
 from fastapi.responses import HTMLResponse
 from markupsafe import Markup
 
+from loregraph_api.client.words import counted
 from loregraph_api.web import revisions, words
 from loregraph_api.web.forms import new_key
 from loregraph_api.web.revisions import difference
@@ -79,12 +80,8 @@ def _templates() -> "Environment":
     templates.globals.update(
         words=words, revisions=revisions, static=_static_url, new_key=new_key, difference=difference
     )
-    templates.filters.update(plain=words.plain, prose=_prose, number="{:,}".format, count=_count)
+    templates.filters.update(plain=words.plain, prose=_prose, number="{:,}".format, count=counted)
     return templates
-
-
-def _count(number: int, one: str, many: str = "") -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
 def _prose(text: str) -> Markup:

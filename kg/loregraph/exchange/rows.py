@@ -108,7 +108,7 @@ class ClaimRow:
 
 
 @dataclass(frozen=True, slots=True)
-class Unread:
+class UnreadPart:
     """What can be told of a part of a file that could not be read, so that prune spares it."""
 
     within: str | None = None
@@ -122,14 +122,14 @@ class Unread:
 
 
 @dataclass(frozen=True, slots=True)
-class Remark:
+class ReadNotice:
     """Something that was left out, or that was read but deserves a look."""
 
     file: str
     place: str
     reason: str
     skipped: bool = False
-    unread: Unread | None = None
+    unread: UnreadPart | None = None
     """Set if it was left out for a fault, and so has not left the file."""
 
 
@@ -144,4 +144,4 @@ class CopyRow:
     secret: bool | None = None
 
 
-Row = EntityRow | DocumentRow | ClaimRow | CopyRow | Remark
+Row = EntityRow | DocumentRow | ClaimRow | CopyRow | ReadNotice

@@ -14,7 +14,7 @@ from uuid import UUID, uuid5
 from loregraph.lore.entity import Entity
 from loregraph.lore.names import fold
 from loregraph.reading import english
-from loregraph.reading.names import Usage
+from loregraph.reading.names import NameUsage
 from loregraph.reading.text import Name
 from loregraph.reading.vocabulary import Vocabulary
 
@@ -31,7 +31,7 @@ class Member:
     """Someone or something that the book names."""
 
     type: str
-    usages: list[Usage] = field(default_factory=list)
+    usages: list[NameUsage] = field(default_factory=list)
     gender: str = ""
     known: Entity | None = None
     """Its entity, if it has one already."""
@@ -53,7 +53,7 @@ class Member:
         if not named:
             return []
 
-        def fullness(usage: Usage) -> tuple[bool, float]:
+        def fullness(usage: NameUsage) -> tuple[bool, float]:
             title, words = usage.name
             is_full = len(words) > 1
             return is_full, usage.count * ((0.4 if is_full else 4) if title else 1)
@@ -89,7 +89,7 @@ class Cast:
 
     def __init__(
         self,
-        usages: Mapping[Name, Usage],
+        usages: Mapping[Name, NameUsage],
         vocabulary: Vocabulary,
         known: Mapping[str, Entity],
         genders: Mapping[str, str],
@@ -119,7 +119,7 @@ class Cast:
 
     def add(self, name: str, type: str) -> Member:
         """One whom another reader has found."""
-        usage = Usage(Name("", tuple(fold(name).split())), Counter([name]))
+        usage = NameUsage(Name("", tuple(fold(name).split())), Counter([name]))
         member = Member(type, [usage], id=new_id(name), is_person=type == PERSON)
         if member.id not in self.by_id:
             self.members.append(member)
@@ -132,7 +132,7 @@ class Cast:
         self.members.append(member)
         return member
 
-    def _gather(self, usages: Sequence[Usage]) -> None:
+    def _gather(self, usages: Sequence[NameUsage]) -> None:
         types = {usage.name: _type(usage) for usage in usages}
         people = [u.name for u in self._usages.values() if types.get(u.name, PERSON) == PERSON]
         words = {word for name in people for word in name.words} - english.PLACE_NOUNS
@@ -175,7 +175,7 @@ class Cast:
         for usage in (u for u in persons if not u.name.words):
             self._title_alone(usage)
 
-    def _is_two_names(self, usage: Usage, opens_with_a_place: bool) -> bool:
+    def _is_two_names(self, usage: NameUsage, opens_with_a_place: bool) -> bool:
         """As in "she told Mrs. Allan Anne was ill"."""
         words = usage.name.words
         last = self._usages.get(Name("", words[-1:]))
@@ -189,7 +189,7 @@ class Cast:
         self.members.append(Member(type, is_person=type == PERSON))
         return self.members[-1]
 
-    def _give(self, usage: Usage, members: list[Member]) -> None:
+    def _give(self, usage: NameUsage, members: list[Member]) -> None:
         self.meanings[usage.name] = members
         if len(members) == 1:
             (member,) = members
@@ -200,7 +200,7 @@ class Cast:
                 if member not in self._bearing[word]:
                     self._bearing[word].append(member)
 
-    def _gender(self, usages: Iterable[Usage], margin: int = 6) -> str:
+    def _gender(self, usages: Iterable[NameUsage], margin: int = 6) -> str:
         """By a title, or else by pronouns. A few of those may be someone else's."""
         votes = Counter[str]()
         for usage in usages:
@@ -210,7 +210,7 @@ class Cast:
         (gender, most), (_, fewer) = votes.most_common(2)
         return gender if most >= 1.5 * fewer + margin else ""
 
-    def _agree(self, usage: Usage, member: Member) -> bool:
+    def _agree(self, usage: NameUsage, member: Member) -> bool:
         gender = self._gender([usage])
         return not gender or not member.gender or gender == member.gender
 
@@ -225,7 +225,7 @@ class Cast:
         ]
         return bool(others) and self._gender(others, margin=2) == "male"
 
-    def _same_full_name(self, usage: Usage) -> list[Member]:
+    def _same_full_name(self, usage: NameUsage) -> list[Member]:
         name, is_wife = usage.name, self._is_a_wife_by_her_husbands_name(usage.name)
 
         def is_same(other: Name) -> bool:
@@ -245,7 +245,7 @@ class Cast:
             if any(is_same(other.name) for other in member.usages if other.name.words)
         ][:1]
 
-    def _with_given_name(self, usage: Usage) -> list[Member]:
+    def _with_given_name(self, usage: NameUsage) -> list[Member]:
         """Those whom "Anne", "Miss Anne" or "Sir Walter" may mean."""
         (word,), is_wife = usage.name.words, self._is_a_wife_by_her_husbands_name(usage.name)
         called = [
@@ -273,7 +273,7 @@ class Cast:
                 return [min(called, key=lambda member: member.usages[0].places[0])]
         return called
 
-    def _is_no_namesake(self, usage: Usage, member: Member) -> bool:
+    def _is_no_namesake(self, usage: NameUsage, member: Member) -> bool:
         """A Mary who is in every chapter is not the Lady Mary Grierson who is mentioned once."""
         if usage.name.title == "mr" and usage.name._replace(title="mrs") in self._usages:
             return member.count > 5 * usage.count
@@ -285,7 +285,7 @@ class Cast:
         has_family = sum(name.words[-1:] == (surname,) for name in self._usages) > 1
         return has_family or _places(member)[0] <= usage.places[usage.count // 6]
 
-    def _titled(self, usage: Usage) -> list[Member]:
+    def _titled(self, usage: NameUsage) -> list[Member]:
         """Whom "Mrs. Lynde" means: not any Lynde, but one who is there and never beside her."""
         title, (word,) = usage.name
         bearers = [
@@ -321,7 +321,7 @@ class Cast:
         is_clear = not ranked[1:] or likely[ranked[0]] >= _CLEARLY_MORE * likely[ranked[1]]
         return ranked[:1] if is_clear else []
 
-    def _with_surname(self, usage: Usage) -> list[Member]:
+    def _with_surname(self, usage: NameUsage) -> list[Member]:
         """A surname alone is a man's, unless its pronouns say otherwise."""
         (word,), uses = usage.name.words, usage.uses
         family = [
@@ -336,7 +336,7 @@ class Cast:
         is_clear = len(bearers) > 1 and bearers[0].count >= _CLEARLY_MORE * bearers[1].count
         return bearers[:1] if is_clear or leads else bearers
 
-    def _title_alone(self, usage: Usage) -> None:
+    def _title_alone(self, usage: NameUsage) -> None:
         """Such as "the Admiral". It is a name of its own only for one who has no other."""
         title = usage.name.title
         if title in english.COURTESY.values() or title == "sir":
@@ -353,7 +353,7 @@ def new_id(name: str) -> str:
     return str(uuid5(_NEW_ENTITIES, fold(name)))
 
 
-def _evidence(usage: Usage) -> Counter[str]:
+def _evidence(usage: NameUsage) -> Counter[str]:
     """For each type, how much the way a name is used speaks for it."""
     uses, (title, words) = usage.uses, usage.name
     person = 3 * uses["speaks"] + uses["addressed"] + uses["acts"] + uses["male"] + uses["female"]
@@ -373,7 +373,7 @@ def _evidence(usage: Usage) -> Counter[str]:
     )
 
 
-def _type(usage: Usage) -> str | None:
+def _type(usage: NameUsage) -> str | None:
     uses, (title, words) = usage.uses, usage.name
     if title:
         return PERSON
@@ -388,7 +388,7 @@ def _type(usage: Usage) -> str | None:
     return type
 
 
-def _may_be_a_person(usage: Usage) -> bool:
+def _may_be_a_person(usage: NameUsage) -> bool:
     """Though it is once or twice used as a place is: "her faith in Prissy Andrews"."""
     is_seldom = usage.uses["in"] <= max(1, usage.count / 5)
     return is_seldom and english.PLACE_NOUNS.isdisjoint(usage.name.words)
@@ -421,14 +421,14 @@ def _near(places: Sequence[int], others: Sequence[int]) -> int:
     )
 
 
-def _nearby(usage: Usage, member: Member) -> int:
+def _nearby(usage: NameUsage, member: Member) -> int:
     return _near(usage.places, _places(member))
 
 
-def _share_near(member: Member, usage: Usage) -> float:
+def _share_near(member: Member, usage: NameUsage) -> float:
     return _near(_places(member), usage.places) / member.count
 
 
-def _together(usage: Usage, member: Member) -> int:
+def _together(usage: NameUsage, member: Member) -> int:
     """One person is seldom given two names in one sentence."""
     return len(set(usage.places).intersection(_places(member)))

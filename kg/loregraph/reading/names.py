@@ -23,7 +23,7 @@ _KIN_WORD = 3
 
 
 @dataclass(eq=False)
-class Usage:
+class NameUsage:
     """How one name is used throughout the book."""
 
     name: Name
@@ -45,9 +45,11 @@ class Usage:
         return self.spellings.most_common(1)[0][0]
 
 
-def find_names(texts: Sequence[Text], known: Linker, vocabulary: Vocabulary) -> dict[Name, Usage]:
+def find_names(
+    texts: Sequence[Text], known: Linker, vocabulary: Vocabulary
+) -> dict[Name, NameUsage]:
     """Make each name in the texts one token, and return how each is used."""
-    finder, usages = _Finder(texts, vocabulary), dict[Name, Usage]()
+    finder, usages = _Finder(texts, vocabulary), dict[Name, NameUsage]()
     number = 0
     for text in texts:
         links = names_in(known, text.plain)
@@ -64,7 +66,7 @@ def find_names(texts: Sequence[Text], known: Linker, vocabulary: Vocabulary) -> 
                     token = sentence.tokens[place]
                     assert token.name
                     usage = usages.get(token.name) or usages.setdefault(
-                        token.name, Usage(token.name)
+                        token.name, NameUsage(token.name)
                     )
                     usage.spellings[token.text] += 1
                     usage.places.append(number)

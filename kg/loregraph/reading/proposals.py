@@ -19,7 +19,7 @@ from loregraph.lore.proposal import ProposalRecord, Read, ReadingMark, Suggestio
 from loregraph.reading.llm import ModelReader, digest
 from loregraph.reading.parser import Parser
 from loregraph.reading.repeats import Repeats
-from loregraph.reading.statements import PatternReader, Reader
+from loregraph.reading.statements import PatternReader, StatementReader
 from loregraph.reading.story import Story
 from loregraph.reading.suggestions import Suggestions, gist
 
@@ -78,7 +78,7 @@ class Proposals(Decisions):
                 try:
                     if strategy == "llm" and document.id in asked:
                         ledger.report("Asking the language model", number, len(documents))
-                        model: Reader = ModelReader(ledger, self._chat, done)
+                        model: StatementReader = ModelReader(ledger, self._chat, done)
                         found.take(number, model.read(story.texts[number], story.cast), "llm")
                 except Unavailable as error:
                     if not self._chat.configured:

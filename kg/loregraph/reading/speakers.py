@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from loregraph.reading import english
 from loregraph.reading.cast import Member
-from loregraph.reading.text import Paragraph, Quote, Sentence, Text, Token
+from loregraph.reading.text import Quote, Sentence, Text, TextParagraph, Token
 from loregraph.reading.vocabulary import Vocabulary
 
 Weights = NDArray[np.float64]
@@ -111,7 +111,7 @@ def _mentions(text: Text) -> Iterator[tuple[int, Member, float]]:
 
 
 def _turns(text: Text, vocabulary: Vocabulary) -> Iterator[_Turn]:
-    before: Paragraph | None = None
+    before: TextParagraph | None = None
     ended = -10_000
     for paragraph in text.paragraphs:
         if paragraph.quotes:
@@ -130,7 +130,7 @@ def _turns(text: Text, vocabulary: Vocabulary) -> Iterator[_Turn]:
         before = paragraph
 
 
-def _read(turn: _Turn, paragraph: Paragraph, vocabulary: Vocabulary) -> None:
+def _read(turn: _Turn, paragraph: TextParagraph, vocabulary: Vocabulary) -> None:
     first = turn.quotes[0].start
     earlier: Token | None = None
     for sentence in paragraph.sentences:

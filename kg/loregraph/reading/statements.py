@@ -34,12 +34,12 @@ _LONGEST_CLAUSE = 150
 _ENDS_A_PHRASE = english.words(", . ; : ! ) -- — \" ” ' ’") | {""}
 
 
-class Reader(Protocol):
+class StatementReader(Protocol):
     def read(self, text: Text, cast: Cast) -> Iterator[Saying]:
         """The statements of a chapter whose names have been found. It may add to the cast."""
 
 
-class Found(NamedTuple):
+class TokenStatement(NamedTuple):
     """A statement, as tokens."""
 
     cue: Token
@@ -107,7 +107,7 @@ class PatternReader:
                 sure = meant.get(saying.words[0], NOTHING).sure or 1
                 yield replace(saying, confidence=sure * (0.6 if saying.hearsay else 0.9))
 
-    def _at(self, sentence: Sentence, place: int) -> Iterator[Found]:
+    def _at(self, sentence: Sentence, place: int) -> Iterator[TokenStatement]:
         token, vocabulary = sentence.tokens[place], self._vocabulary
         word = token.word
         if token.name:
@@ -119,13 +119,13 @@ class PatternReader:
         elif word in vocabulary.bearers or vocabulary.bearer_in(word):
             yield from self._looks(sentence, place)
         elif vocabulary.dead and (dead := _who_dies(sentence, place, vocabulary)).who:
-            yield Found(token, dead, vocabulary.dead, None, 0.85)
+            yield TokenStatement(token, dead, vocabulary.dead, None, 0.85)
         elif word in self._verbs:
             yield from self._by_verb(sentence, place)
         elif vocabulary.age and (years := age_at(sentence, place)):
-            yield Found(token, years[0], vocabulary.age, str(years[1]), 0.85)
+            yield TokenStatement(token, years[0], vocabulary.age, str(years[1]), 0.85)
 
-    def _of_a_name(self, sentence: Sentence, place: int) -> Iterator[Found]:
+    def _of_a_name(self, sentence: Sentence, place: int) -> Iterator[TokenStatement]:
         token, vocabulary = sentence.tokens[place], self._vocabulary
         before = (sentence.word(place - 2), sentence.word(place - 1))
         is_dead = before == ("the", "late") or (before[0] in _BEFORE_DEATH and before[1] == "of")
@@ -135,7 +135,7 @@ class PatternReader:
             is_dead = not after.isalpha() or after in english.FUNCTION_WORDS
             is_dead = is_dead or english.looks_like_a_verb(after)
         if vocabulary.dead and is_dead:
-            yield Found(token, token, vocabulary.dead, None, 0.7)
+            yield TokenStatement(token, token, vocabulary.dead, None, 0.7)
         if vocabulary.marriage and token.name and token.name.title == "mrs" and before[1] == "and":
             husband = self._cast.meanings.get(token.name._replace(title="mr"), [])
             if (
@@ -143,13 +143,13 @@ class PatternReader:
                 == "mr"
             ):
                 him = replace(token, who=husband[0] if len(husband) == 1 else None)
-                yield Found(token, him, vocabulary.marriage, token, 0.85)
+                yield TokenStatement(token, him, vocabulary.marriage, token, 0.85)
         of = place + 1 + (sentence.word(place + 1) == ",")
         home = sentence.at(of + 1)
         if vocabulary.home and sentence.word(of) == "of" and home.who and not home.who.is_person:
-            yield Found(token, token, vocabulary.home, home, 0.7)
+            yield TokenStatement(token, token, vocabulary.home, home, 0.7)
 
-    def _kin(self, sentence: Sentence, place: int) -> Iterator[Found]:
+    def _kin(self, sentence: Sentence, place: int) -> Iterator[TokenStatement]:
         noun = sentence.tokens[place]
         owner, start, end = owner_of(sentence, place)
         relative, confidence = relative_of(sentence, place, start, end)
@@ -159,23 +159,23 @@ class PatternReader:
             and relative.who.is_person
             and (not gender or relative.who.gender in (gender, ""))
         ):
-            yield Found(
+            yield TokenStatement(
                 noun, owner, self._vocabulary.narrowest(predicate, gender), relative, confidence
             )
 
-    def _both_kin(self, sentence: Sentence, place: int) -> Iterator[Found]:
+    def _both_kin(self, sentence: Sentence, place: int) -> Iterator[TokenStatement]:
         """As in "Anne and Mary were sisters"."""
         noun = sentence.tokens[place]
         predicate = self._vocabulary.ontology.predicate(self._vocabulary.nouns[noun.word[:-1]][0])
         one, other = both_of(sentence, place)
         if predicate.symmetric:
-            yield Found(noun, one, predicate, other, 0.9)
+            yield TokenStatement(noun, one, predicate, other, 0.9)
 
-    def _looks(self, sentence: Sentence, place: int) -> Iterator[Found]:
+    def _looks(self, sentence: Sentence, place: int) -> Iterator[TokenStatement]:
         for predicate, owner, colour in looks_at(sentence, place, self._vocabulary):
-            yield Found(sentence.tokens[place], owner, predicate, colour, 0.9)
+            yield TokenStatement(sentence.tokens[place], owner, predicate, colour, 0.9)
 
-    def _by_verb(self, sentence: Sentence, place: int) -> Iterator[Found]:
+    def _by_verb(self, sentence: Sentence, place: int) -> Iterator[TokenStatement]:
         verb = sentence.tokens[place]
         for preposition, predicate in self._verbs[verb.word]:
             alike = ("in", "at") if preposition == "in" else (preposition,)
@@ -185,9 +185,9 @@ class PatternReader:
             if sentence.word(place + 1) in alike and not sentence.owns(place + 2):
                 objects.append(sentence.at(place + 2))
             for other in (token for token in dict.fromkeys(objects) if token.name):
-                yield Found(verb, _subject_of(sentence, place), predicate, other, 0.8)
+                yield TokenStatement(verb, _subject_of(sentence, place), predicate, other, 0.8)
 
-    def _saying(self, sentence: Sentence, found: Found) -> Saying | None:
+    def _saying(self, sentence: Sentence, found: TokenStatement) -> Saying | None:
         cue, subject, predicate, value, confidence = found
         other = value if isinstance(value, Token) else None
         parties = [subject, *filter(None, [other])]

@@ -15,7 +15,7 @@ from loregraph.lore.prose import Span
 from loregraph.lore.rulebook import Rulebook
 from loregraph.reading import english
 from loregraph.reading.cast import Member
-from loregraph.reading.names import Usage
+from loregraph.reading.names import NameUsage
 from loregraph.reading.saying import Saying
 from loregraph.reading.story import Story
 from loregraph.reading.text import Token
@@ -116,7 +116,7 @@ class Suggestions:
                     alias=usage.written[:MAX_NAME],
                 )
 
-    def _are_misspelt(self, usages: Sequence[Usage]) -> bool:
+    def _are_misspelt(self, usages: Sequence[NameUsage]) -> bool:
         meant_by = self._story.spellings.meant_by
         return bool(usages) and all(any(map(meant_by, usage.name.words)) for usage in usages)
 

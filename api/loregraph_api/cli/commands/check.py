@@ -58,7 +58,7 @@ def classify_inputs(paths: Sequence[Path], format: str | None) -> Inputs:
     """The paths to import, and the prose, in the order given. A folder can hold both."""
     from loregraph.exchange import readers
     from loregraph.exchange.readers.folders import naturally
-    from loregraph.exchange.rows import ClaimRow, DocumentRow, EntityRow, Remark
+    from loregraph.exchange.rows import ClaimRow, DocumentRow, EntityRow, ReadNotice
 
     found = Inputs([], [], [])
     for path in paths:
@@ -75,7 +75,7 @@ def classify_inputs(paths: Sequence[Path], format: str | None) -> Inputs:
         if not prose or any(isinstance(row, ClaimRow | EntityRow) for row in rows):
             found.lore.append(path)
         else:
-            left_out = (row for row in rows if isinstance(row, Remark) and row.skipped)
+            left_out = (row for row in rows if isinstance(row, ReadNotice) and row.skipped)
             found.skipped.extend(
                 {"file": r.file, "place": r.place, "reason": r.reason} for r in left_out
             )

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from loregraph import Calendar, Invalid, TooLarge
 from loregraph.canon.calendars import CalendarChange
-from loregraph.exchange.readers.decoding import Undecodable, decode, parse_json
+from loregraph.exchange.readers.source import Undecodable, decode, parse_json
 from loregraph.lore.calendar import MAX_ERAS
 from loregraph.lore.model import Page
 from loregraph_api.web.context import (

@@ -7,7 +7,7 @@ from fastapi import Response
 
 from loregraph import ChapterText, DismissalDraft, Invalid
 from loregraph.exchange import readers
-from loregraph.exchange.rows import DocumentRow, Remark
+from loregraph.exchange.rows import DocumentRow, ReadNotice
 from loregraph.lore.analysis import Checked, Doubt
 from loregraph_api.client.words import DOUBTS, marked
 from loregraph_api.web import names
@@ -44,7 +44,7 @@ def check(ctx: WorldPage) -> Response:
                 if isinstance(r, DocumentRow) and r.chapter
             ]
             left_out = [
-                f"{r.file}: {r.reason}" for r in rows if isinstance(r, Remark) and r.skipped
+                f"{r.file}: {r.reason}" for r in rows if isinstance(r, ReadNotice) and r.skipped
             ]
             if not chapters:
                 raise Invalid(

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from typing import Any, NamedTuple
 
-from loregraph.exchange.readers.manuscripts.book import is_visible
-from loregraph.exchange.readers.manuscripts.word import W, pieces
+from loregraph.exchange.readers.manuscripts import is_visible
+from loregraph.exchange.readers.office import W, pieces
 from loregraph.lore.files import Chapter
 
 _AUTHOR = "loregraph"

@@ -1,25 +1,45 @@
-"""A file's claims: which are new, which have changed, and who knows them."""
+"""Importing claims: which are new or changed, who knows them, and gating them in bulk.
 
-from collections import defaultdict
+A row is matched to its claim by its file's name and its statement as written.
+"""
+
+from collections import defaultdict, deque
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, count
 
 from pydantic import ValidationError
 
 from loregraph.canon import checks
+from loregraph.canon.staging import open_conflicts
+from loregraph.canon.writing import admit_each
 from loregraph.errors import Invalid
-from loregraph.exchange.importing.cast import Cast
-from loregraph.exchange.importing.entities import object_ref
-from loregraph.exchange.importing.entries import Entry
-from loregraph.exchange.importing.memory import Fields, Memory, changes, said
+from loregraph.exchange.importing.entities import EntityResolver, object_ref
+from loregraph.exchange.importing.memory import (
+    Fields,
+    Memory,
+    changes,
+    given,
+    said,
+    stable_id,
+    token,
+)
 from loregraph.exchange.importing.report import Tally
-from loregraph.exchange.rows import ClaimRow, Verbatim
+from loregraph.exchange.rows import ClaimRow, Ref, Verbatim
 from loregraph.ledger.change import Change
+from loregraph.ledger.view import View
 from loregraph.lore.belief import Belief
 from loregraph.lore.claim import ClaimPatch, ClaimRecord, Source
+from loregraph.lore.conflict import Violation
 from loregraph.lore.entity import Entity
 from loregraph.lore.files import Said
 from loregraph.lore.model import MAX_NAME
+from loregraph.lore.names import predicate_key, text_key
+from loregraph.rules import gate
+
+# Pairing the likest of a statement's edited rows compares each with each.
+_MOST_COMPARED = 50
 
 _DEFAULTS: Fields = {
     **dict.fromkeys(["valid_from", "valid_until", "context", "notes", "claimed_by", "source"]),
@@ -32,9 +52,112 @@ _NOT_STORED_AS_WRITTEN = ("claimed_by", "known_by", "unknown_to", "source")
 _REPORT_EVERY = 2000
 
 
+@dataclass(slots=True)
+class MatchedRow:
+    """A row, with the id of its claim and the attributes that it gives."""
+
+    row: ClaimRow
+    fields: Fields
+    id: str = ""
+
+
+def identify(
+    view: View, rows: Sequence[ClaimRow], memories: Mapping[str, Memory]
+) -> list[MatchedRow]:
+    entries = [MatchedRow(row, _fields(row)) for row in rows]
+    _recognise_exported(view, [entry for entry in entries if entry.row.claim_id])
+    repeats: defaultdict[tuple[str, ...], list[MatchedRow]] = defaultdict(list)
+    for entry in entries:
+        if not entry.id:
+            repeats[_statement(entry.row)].append(entry)
+    for statement, same in repeats.items():
+        _number(statement, same, memories[statement[0]])
+    for entry in entries:
+        memories[entry.row.file].present.add(entry.id)
+    return entries
+
+
+def _fields(row: ClaimRow) -> Fields:
+    return given(
+        truth_status=row.truth,
+        valid_from=row.valid_from,
+        valid_until=row.valid_until,
+        context=row.context,
+        secret=row.secret,
+        notes=row.notes,
+        belief_prevalence=row.belief_prevalence,
+        source=row.source,
+        claimed_by=row.claimed_by and token(row.claimed_by),
+        known_by=row.known_by and tuple(map(token, row.known_by)),
+        unknown_to=row.unknown_to and tuple(map(token, row.unknown_to)),
+    )
+
+
+def _statement(row: ClaimRow) -> tuple[str, ...]:
+    return row.file, _written(row.subject), predicate_key(row.predicate), _written(row.object)
+
+
+def _written(term: Ref | str | None) -> str:
+    ref = term if isinstance(term, Ref) else Ref(term or "")
+    # A vault's link gains its name as a key once the note is written, and still says the same.
+    return token(Ref(ref.name) if ref.key == ref.name else ref)
+
+
+def _number(statement: tuple[str, ...], entries: list[MatchedRow], memory: Memory) -> None:
+    """Number the rows that repeat a statement, as two reigns do. A moved row keeps its claim."""
+    ids = (stable_id("claim", *statement, str(number)) for number in count())
+    if len(entries) == 1 and not memory.claims:
+        entries[0].id = next(ids)
+        return
+    used = []
+    while (id := next(ids)) in memory.claims or id in memory.pruned:
+        used.append(id)
+    fresh = chain([id for id in used if id not in memory.claims], [id], ids)
+    unedited: defaultdict[str, deque[str]] = defaultdict(deque)
+    for id in used:
+        if id in memory.claims:
+            unedited[repr(memory.claims[id])].append(id)
+    for entry in entries:
+        if same := unedited.get(repr(said(entry.fields))):
+            entry.id = same.popleft()
+    spare = [id for same in unedited.values() for id in same]
+    for entry in entries:
+        if not entry.id and spare:
+            entry.id = _likest(said(entry.fields), spare[:_MOST_COMPARED], memory)
+            spare.remove(entry.id)
+        entry.id = entry.id or next(fresh)
+
+
+def _likest(now: Said, ids: list[str], memory: Memory) -> str:
+    return max(ids, key=lambda id: sum(now.get(k) == v for k, v in memory.claims[id].items()))
+
+
+def _recognise_exported(view: View, entries: Sequence[MatchedRow]) -> None:
+    """Give a row of this world's own export its claim, unless it now states something else."""
+    claims = view.get(ClaimRecord, [entry.row.claim_id or "" for entry in entries])
+    entities = view.entities_in(claims.values())
+    for entry in entries:
+        row, claim = entry.row, claims.get(entry.row.claim_id or "")
+        if claim and predicate_key(claim.predicate) == predicate_key(row.predicate):
+            value = entities.get(claim.object_entity_id or "") or claim.object_text
+            if _is(row.subject, entities.get(claim.subject_entity_id or "")) and _is(
+                row.object, value
+            ):
+                entry.id = claims.pop(claim.id).id
+
+
+def _is(written: Ref | str | None, stored: Entity | str | None) -> bool:
+    ref = written if isinstance(written, Ref) else Ref(written or "")
+    if not isinstance(stored, Entity):
+        return text_key(ref.name) == text_key(stored or "")
+    if ref.key:
+        return ref.key in (stored.id, stored.key, *stored.merged_keys)
+    return text_key(ref.name) in map(text_key, stored.names)
+
+
 class ClaimImport:
     def __init__(
-        self, change: Change, cast: Cast, memories: Mapping[str, Memory], tally: Tally
+        self, change: Change, cast: EntityResolver, memories: Mapping[str, Memory], tally: Tally
     ) -> None:
         self._change = change
         self._cast = cast
@@ -44,7 +167,7 @@ class ClaimImport:
         self.revised: list[ClaimRecord] = []
         """Both are still to meet the gate."""
 
-    def take(self, entries: Sequence[Entry]) -> None:
+    def take(self, entries: Sequence[MatchedRow]) -> None:
         change = self._change
         stored = change.get(ClaimRecord, [entry.id for entry in entries])
         for done, entry in enumerate(entries):
@@ -61,7 +184,7 @@ class ClaimImport:
             else:
                 memory.claims[entry.id] = said(entry.fields)
 
-    def _add(self, entry: Entry, pruned: ClaimRecord | None) -> None:
+    def _add(self, entry: MatchedRow, pruned: ClaimRecord | None) -> None:
         row, change = entry.row, self._change
         subject = row.subject and self._cast.entities[self._cast.find(row, row.subject)]
         object_id = self._object_id(row)
@@ -82,7 +205,7 @@ class ClaimImport:
         self._tell(row, claim.id, {})
         self.added.append(claim)
 
-    def _revise(self, entry: Entry, old: ClaimRecord, before: Said) -> None:
+    def _revise(self, entry: MatchedRow, old: ClaimRecord, before: Said) -> None:
         row, source = entry.row, old.source or Source()
         changed = changes(before, entry.fields, _DEFAULTS)
         if old.state not in ("active", "staged"):
@@ -129,7 +252,7 @@ class ClaimImport:
         return stored
 
     def _tell(self, row: ClaimRow, claim_id: str, before: Said) -> bool:
-        """Bring a claim's beliefs into line with `known_by`, and say whether any changed."""
+        """Update a claim's beliefs to match `known_by`. Returns whether any changed."""
         change, was = self._change, before.get("known_by")
         if row.unknown_to or before.get("unknown_to"):
             return self._tell_all(row, claim_id)
@@ -148,7 +271,7 @@ class ClaimImport:
         return bool(learners or lapsed)
 
     def _tell_all(self, row: ClaimRow, claim_id: str) -> bool:
-        """Settle every character's belief, for a row that says, or said, who does not know."""
+        """Set every character's belief, for a row that has or had `unknown_to`."""
         change, cast = self._change, self._cast
         wanted = {entity.id: True for entity in (self._characters() if row.unknown_to else ())}
         wanted |= {cast.find(row, ref): True for ref in row.known_by or ()}
@@ -164,7 +287,7 @@ class ClaimImport:
         return bool(wanted or lapsed)
 
     def _tell_newcomers(self, row: ClaimRow, claim_id: str) -> bool:
-        """What all but some know is also known to the characters added since the last import."""
+        """Give the beliefs of `unknown_to` rows to characters added since the last import."""
         if not row.unknown_to or not (beliefs := self._beliefs.get(claim_id)):
             return False
         last = max(belief.sequence for belief in beliefs)
@@ -192,3 +315,33 @@ class ClaimImport:
 def _source(row: ClaimRow, label: str | None) -> Source:
     file, place = row.file[:MAX_NAME].strip(), row.place[:MAX_NAME].strip()
     return Source(label=label, file=file or None, place=place or None)
+
+
+def admit_all(
+    change: Change, claims: Sequence[ClaimRecord], reread: Sequence[ClaimRecord]
+) -> list[Violation]:
+    """Admit or stage each claim as if they came in this order, and return their warnings.
+
+    The same audit gates the rest of the change: a new type or name, and the claims that a
+    new calendar or ontology has `reread`.
+    """
+    waiting = {claim.id: change.put(claim) for claim in claims}
+    verdict = gate.introduced(change, also=reread, admitting=waiting.keys())
+    warnings = [warning for warning in verdict.warnings if waiting.keys() & warning.claim_ids]
+    held: set[str] = set()
+    while True:
+        suspects = {id for v in verdict.violations for id in v.claim_ids if id in waiting}
+        for id in suspects:
+            change.put(waiting[id].but(state="staged"))
+        held |= suspects
+        # The gate names one loop for each claim, and there may be others behind it.
+        if not suspects or all(v.rule != "cycle" for v in verdict.violations):
+            break
+        verdict = gate.introduced(change, also=reread, admitting=waiting.keys())
+    open_conflicts(
+        change, [v for v in verdict.violations if waiting.keys().isdisjoint(v.claim_ids)]
+    )
+    in_order = [claim for claim in waiting.values() if claim.id in held]
+    for done, _ in enumerate(admit_each(change, in_order, "stage")):
+        change.report("Staging conflicts", done, len(held))
+    return warnings

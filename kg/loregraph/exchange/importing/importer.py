@@ -1,4 +1,4 @@
-"""Rows into a change: entities first, then documents, then claims through the gate."""
+"""Rows into a change: the file's rules, then its entities, documents and claims."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -6,28 +6,42 @@ from collections.abc import Iterator, Mapping, Sequence
 from pydantic import ValidationError
 
 from loregraph.canon import checks
+from loregraph.canon.calendars import adopt_calendar
 from loregraph.canon.document_text import SourceCheck
+from loregraph.canon.rule_changes import adopt_ontology
 from loregraph.canon.staging import settle
 from loregraph.errors import Invalid
 from loregraph.exchange.importing import pruning
-from loregraph.exchange.importing.admission import admit_all
-from loregraph.exchange.importing.cast import Cast
-from loregraph.exchange.importing.chapters import place_chapters
-from loregraph.exchange.importing.claims import ClaimImport
-from loregraph.exchange.importing.documents import DocumentImport, identify_documents
-from loregraph.exchange.importing.entities import EntityImport, object_ref
-from loregraph.exchange.importing.entries import Entry, identify
-from loregraph.exchange.importing.hiding import hide_entities
+from loregraph.exchange.importing.claims import ClaimImport, MatchedRow, admit_all, identify
+from loregraph.exchange.importing.documents import (
+    DocumentImport,
+    identify_documents,
+    place_chapters,
+)
+from loregraph.exchange.importing.entities import EntityImport, EntityResolver, object_ref
 from loregraph.exchange.importing.memory import Memory
+from loregraph.exchange.importing.pruning import hide_entities
 from loregraph.exchange.importing.report import (
     ImportConflict,
     ImportOptions,
     ImportReport,
     Tally,
     conflicts_as_reported,
+    fault_in,
 )
-from loregraph.exchange.rows import ClaimRow, DocumentRow, EntityRow, Ref, Remark, Row, Unread
+from loregraph.exchange.readers.archive import Upload
+from loregraph.exchange.readers.source import Undecodable, decode, parse_json
+from loregraph.exchange.rows import (
+    ClaimRow,
+    DocumentRow,
+    EntityRow,
+    ReadNotice,
+    Ref,
+    Row,
+    UnreadPart,
+)
 from loregraph.ledger.change import Change
+from loregraph.lore.calendar import Calendar
 from loregraph.lore.claim import ClaimDraft, ClaimRecord, Source
 from loregraph.lore.conflict import SOURCE_CHANGED, ConflictRecord
 from loregraph.lore.document import DocumentRecord
@@ -43,13 +57,13 @@ def import_rows(
 ) -> ImportReport:
     """Put what the rows say into a change, which is then ready to commit."""
     rows = place_chapters(change, rows, tally)
-    unread: defaultdict[str, list[Remark]] = defaultdict(list)
-    for remark in (row for row in rows if isinstance(row, Remark)):
+    unread: defaultdict[str, list[ReadNotice]] = defaultdict(list)
+    for remark in (row for row in rows if isinstance(row, ReadNotice)):
         (tally.skip if remark.skipped else tally.warn)(remark, remark.reason)
         if remark.unread:
             unread[remark.file].append(remark)
     # A file that could not be read has not been emptied, so nothing of it is pruned.
-    files = dict.fromkeys(r.file for r in rows if not (isinstance(r, Remark) and r.skipped))
+    files = dict.fromkeys(r.file for r in rows if not (isinstance(r, ReadNotice) and r.skipped))
     memories = {file: Memory(change, file) for file in files}
     documents = identify_documents(
         change, [r for r in rows if isinstance(r, DocumentRow)], memories
@@ -59,7 +73,7 @@ def import_rows(
     entries = [entry for entry in entries if _has_sound_bounds(change, entry, tally)]
 
     change.report("Finding entities", 0, 0)
-    cast = Cast(change, memories, tally)
+    cast = EntityResolver(change, memories, tally)
     described = [row for row in rows if isinstance(row, EntityRow)]
     EntityImport(cast, memories, tally, change.rulebook.ontology).take(
         described, [entry.row for entry in entries]
@@ -97,7 +111,7 @@ def _rewritten(
     return cut | {id: row.text for id, row in rows.items()} if held else {}
 
 
-def _has_sound_bounds(change: Change, entry: Entry, tally: Tally) -> bool:
+def _has_sound_bounds(change: Change, entry: MatchedRow, tally: Tally) -> bool:
     """Checked early, so that a row that is skipped leaves no entities behind."""
     row = entry.row
     try:
@@ -114,11 +128,11 @@ def _has_sound_bounds(change: Change, entry: Entry, tally: Tally) -> bool:
 
 def _unusable(
     change: Change,
-    cast: Cast,
+    cast: EntityResolver,
     memories: Mapping[str, Memory],
-    stated: Sequence[Entry],
-    sound: Sequence[Entry],
-) -> Iterator[Remark]:
+    stated: Sequence[MatchedRow],
+    sound: Sequence[MatchedRow],
+) -> Iterator[ReadNotice]:
     """The new rows that will be skipped. Each may be an old row, edited with a slip."""
     if not any(memory.claims for memory in memories.values()):
         return
@@ -129,7 +143,9 @@ def _unusable(
         if entry.id not in usable or not all(cast.known(row.file, ref) for ref in refs):
             terms = (row.subject, row.predicate, row.object)
             cells = (t.key or t.name if isinstance(t, Ref) else t or "" for t in terms)
-            yield Remark(row.file, row.place, "", True, Unread(cells=tuple(cells), one_claim=True))
+            yield ReadNotice(
+                row.file, row.place, "", True, UnreadPart(cells=tuple(cells), one_claim=True)
+            )
 
 
 def _gate(change: Change, claims: ClaimImport, reread: Sequence[ClaimRecord], tally: Tally) -> None:
@@ -147,7 +163,7 @@ def _gate(change: Change, claims: ClaimImport, reread: Sequence[ClaimRecord], ta
 
 
 def _conflicts(change: Change, claim_ids: set[str]) -> list[ImportConflict]:
-    """Those that the import opens, and those in which the file's claims still stand."""
+    """The conflicts that the import opens, and the open ones that the file's claims are in."""
     # Asking the change itself would have it index every claim that it holds.
     stored = change.base.find(ConflictRecord, LG.conflictStatus, [LG.open])
     latest = {conflict.id: conflict for conflict in stored + change.written(ConflictRecord)}
@@ -155,3 +171,27 @@ def _conflicts(change: Change, claim_ids: set[str]) -> list[ImportConflict]:
     new = {conflict.id for conflict in conflicts if conflict.created_at == change.moment.time}
     ours = [c for c in conflicts if c.id in new or not claim_ids.isdisjoint(c.claim_ids)]
     return conflicts_as_reported(change, ours, new)
+
+
+def adopt_rulebook(change: Change, upload: Upload, tally: Tally) -> list[ClaimRecord]:
+    """Adopt an upload's calendar and ontology. Returns the stored claims to gate again."""
+    suspects = []
+    if upload.ontology is not None:
+        adoption = adopt_ontology(change, upload.ontology)
+        suspects = adoption.suspects
+        for axiom in adoption.not_enforced:
+            tally.warn(None, f"The ontology is kept whole, but this is not enforced: {axiom}")
+    if upload.calendar is not None:
+        for date in adopt_calendar(change, _calendar(upload.calendar)):
+            source = change.one(ClaimRecord, date.claim_id).source if date.claim_id else None
+            tally.warn(source, f"{date.claim or date.field}: {date.reason}", "unreadable_date")
+    return suspects
+
+
+def _calendar(data: bytes) -> Calendar:
+    try:
+        return Calendar.model_validate(parse_json(decode(data)))
+    except Undecodable as error:
+        raise Invalid(f"The calendar cannot be read: {error}") from None
+    except ValidationError as error:
+        raise Invalid(f"The calendar cannot be read. {fault_in(error)}") from None

@@ -1,23 +1,25 @@
-"""What has left a file since it was last imported: reported, or deleted on request.
+"""What has left a file, or become secret in it, since its last import.
 
-What the file still holds but could not be read has not left it.
+What has left is reported, or deleted on request. What came from a newly secret part is hidden.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
+from typing import TypeVar
 
 from loregraph.canon.cascades import delete_documents
-from loregraph.exchange.importing.cast import Cast
+from loregraph.exchange.importing.entities import EntityResolver
 from loregraph.exchange.importing.memory import Memory, stable_id
 from loregraph.exchange.importing.report import Removal, Tally
-from loregraph.exchange.rows import ASIDES, Remark, Unread
+from loregraph.exchange.rows import ASIDES, EntityRow, ReadNotice, UnreadPart
 from loregraph.ledger.change import Change
 from loregraph.lore.belief import Belief
-from loregraph.lore.claim import ClaimRecord, Source
-from loregraph.lore.document import DocumentRecord, Mention
+from loregraph.lore.claim import MENTIONED, ClaimRecord, Source
+from loregraph.lore.document import DocumentRecord, Mention, Snippet
 from loregraph.lore.files import ImportedFile
 from loregraph.lore.names import text_key
+from loregraph.lore.passages import SnippetTracker
 from loregraph.lore.sentences import qualifiers, sentence, with_asides
 from loregraph.store.terms import LG, PROV, RDF
 
@@ -29,14 +31,18 @@ _MOST_CELLS = 40
 _Pattern = tuple[str | None, str | None, str | None]
 """A subject, a predicate and an object in normal form. `None` stands for any."""
 
+_Secretable = TypeVar("_Secretable", ClaimRecord, DocumentRecord)
 
-def spare_unread(change: Change, memory: Memory, remarks: Sequence[Remark], tally: Tally) -> None:
-    """Count as present whatever the parts of the file that could not be read may have said."""
+
+def spare_unread(
+    change: Change, memory: Memory, remarks: Sequence[ReadNotice], tally: Tally
+) -> None:
+    """Protect from pruning whatever the unreadable parts of the file may have said."""
     if not remarks or not (memory.claims or memory.documents or memory.made):
         return
     departed = _Departed(change, memory)
     for remark in remarks:
-        if kept := departed.take(remark.unread or Unread(), remark.place) - memory.present:
+        if kept := departed.take(remark.unread or UnreadPart(), remark.place) - memory.present:
             memory.present |= kept
             reason = "This cannot be read, so what it may have said before is kept. Mend it."
             tally.warn(remark, reason, "kept_unread")
@@ -65,8 +71,8 @@ class _Departed:
             for subject, predicate, value in product(*terms):
                 self._claims[subject, predicate, value].add(claim.id)
 
-    def take(self, unread: Unread, place: str) -> set[str]:
-        """The ids of what an unread part may stand for, less some that were given before."""
+    def take(self, unread: UnreadPart, place: str) -> set[str]:
+        """The ids of the records that an unread part may stand for, and not yet returned."""
         memory, ids = self._memory, set()
         keys, cells = map(text_key, unread.keys), [text_key(cell) for cell in unread.cells if cell]
         patterns: list[_Pattern] = []
@@ -142,7 +148,7 @@ def prune(change: Change, memory: Memory, tally: Tally) -> None:
 
 
 def remove_documents(change: Change, memory: Memory, documents: list[DocumentRecord]) -> None:
-    """Delete them so that each comes back if its text does."""
+    """Delete documents, in a way that restores each if its text is imported again."""
     if documents:
         delete_documents(change, documents)
     for document in documents:
@@ -150,7 +156,7 @@ def remove_documents(change: Change, memory: Memory, documents: list[DocumentRec
         memory.pruned.add(document.id)
 
 
-def prune_entities(change: Change, cast: Cast, memory: Memory, tally: Tally) -> None:
+def prune_entities(change: Change, cast: EntityResolver, memory: Memory, tally: Tally) -> None:
     """Delete the entities that the file made and no longer names, unless anything else does."""
     ids = (memory.made & cast.entities.keys()) - cast.named - memory.present
     if not ids:
@@ -185,3 +191,60 @@ def _departed_claims(change: Change, memory: Memory) -> list[ClaimRecord]:
 def _departed_documents(change: Change, memory: Memory) -> list[DocumentRecord]:
     found = change.get(DocumentRecord, memory.documents.keys() - memory.present).values()
     return sorted((d for d in found if not d.gone), key=lambda document: document.sequence)
+
+
+def hide_entities(
+    change: Change,
+    cast: EntityResolver,
+    memories: Mapping[str, Memory],
+    described: Sequence[EntityRow],
+    tally: Tally,
+) -> None:
+    """Hide each entity that a file made, if all that named it in public has turned secret."""
+    claims = _turned_secret(change, change.written(ClaimRecord))
+    titles = {d.title for d in _turned_secret(change, change.written(DocumentRecord))}
+    if not claims and not titles:
+        return
+    suspects = {id for claim in claims for id in claim.entity_ids}
+    suspects |= {id for id, entity in cast.entities.items() if entity.canonical_name in titles}
+    suspects -= {cast.known(row.file, row.ref) for row in described}
+    for memory in memories.values():
+        ids = suspects & memory.made & cast.entities.keys()
+        if not (ids := {id for id in ids if not cast.entities[id].secret}):
+            continue
+        ids -= named_by_other_files(change, memory)
+        for role in (RDF.subject, RDF.object, PROV.wasAttributedTo):
+            for claim in change.referring(ClaimRecord, role, ids):
+                if not claim.secret and claim.predicate != MENTIONED:
+                    ids -= {*claim.entity_ids, claim.claimed_by_entity_id}
+        for id in sorted(ids, key=lambda id: cast.entities[id].sequence):
+            cast.revise(id, secret=True)
+            name = cast.entities[id].canonical_name
+            tally.warn(None, f"{name} is now secret, since only secrets name it.")
+
+
+def hide_claims(
+    change: Change, document_id: str, aside: Sequence[Snippet], whole: bool, tally: Tally
+) -> None:
+    """Hide the claims that were drawn from text which has moved to a document's secret part.
+
+    With `whole`, all its text has.
+    """
+    old = change.base.referring(Snippet, LG.document, [document_id])
+    claims = change.referring(ClaimRecord, PROV.wasDerivedFrom, [snippet.id for snippet in old])
+    if not (claims := [claim for claim in claims if not claim.secret]):
+        return
+    passages, entities = change.get(Snippet, [s.id for s in old]), change.entities_in(claims)
+    succession = SnippetTracker(old, aside)
+    for claim in claims:
+        passage = passages[claim.snippet_id or ""]
+        parts = [entities[id].names for id in claim.entity_ids] + [(claim.object_text or "",)]
+        if whole or (passage.retired and succession.like(passage, parts)):
+            change.put(claim.but(secret=True))
+            text = sentence(claim, entities, change.rulebook.ontology)
+            tally.warn(claim.source, f"“{text}” is now secret, as the text that it came from is.")
+
+
+def _turned_secret(change: Change, written: Sequence[_Secretable]) -> list[_Secretable]:
+    before = change.before(record for record in written if record.secret)
+    return [record for record in written if record.id in before and not before[record.id].secret]

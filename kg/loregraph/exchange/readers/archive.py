@@ -1,4 +1,4 @@
-"""Zips, opened in memory and within the import's allowance."""
+"""Zips, opened in memory within the import's limit, and the zip that wraps an upload."""
 
 import io
 import struct
@@ -7,9 +7,10 @@ import zipfile
 import zlib
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import NamedTuple, Self
 
 from loregraph.errors import TooLarge
-from loregraph.exchange.readers.source import Source
+from loregraph.exchange.readers.source import Allowance, Options, SecretPatterns, SourceFile
 
 MAX_MEMBERS = 200_000
 SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")
@@ -26,9 +27,12 @@ _DAMAGE = (
 )
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800
 
+_FOLDER = ".loregraph/"
+_FIRST_NAME_AT = 30
+
 
 class Archive:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceFile) -> None:
         self._source = source
         # Counted before the directory is parsed, which is slow and costs memory for each entry.
         if source.data.count(b"PK\x01\x02") > MAX_MEMBERS:
@@ -70,3 +74,39 @@ def path_of(member: zipfile.ZipInfo) -> str:
             name = name.encode("cp437").decode("utf-8")
     parts = unicodedata.normalize("NFC", name).replace("\\", "/").split("/")
     return "/".join(part for part in parts if part not in ("", ".", ".."))
+
+
+class Upload(NamedTuple):
+    """A file with the calendar and the ontology to read it by, sent as one request body."""
+
+    data: bytes
+    calendar: bytes | None = None
+    ontology: bytes | None = None
+
+    def wrapped(self) -> bytes:
+        """The file itself if it comes alone, or else a zip with a member for each field."""
+        if self.calendar is None and self.ontology is None:
+            return self.data
+        buffer = io.BytesIO()
+        with zipfile.ZipFile(buffer, "w") as archive:
+            for name, part in self._asdict().items():
+                if part is not None:
+                    archive.writestr(zipfile.ZipInfo(_FOLDER + name), part)
+        return buffer.getvalue()
+
+    @classmethod
+    def unwrapped(cls, body: bytes, filename: str) -> Self:
+        if not (body.startswith(SIGNATURES) and body.startswith(_FOLDER.encode(), _FIRST_NAME_AT)):
+            return cls(body)
+        archive = Archive(SourceFile(filename, body, Options(), SecretPatterns(()), Allowance()))
+        members = {member.filename.removeprefix(_FOLDER): member for member in archive.members}
+        if "data" not in members or not members.keys() <= set(cls._fields):
+            return cls(body)
+        archive.reserve(members.values())
+        return cls(**{name: archive.unpack(member) for name, member in members.items()})
+
+
+def zip_contains(source: SourceFile, path: str) -> bool:
+    if not source.data.startswith(SIGNATURES) or path.encode() not in source.data:
+        return False
+    return any(member.filename == path for member in Archive(source).members)

@@ -8,19 +8,18 @@ from pathlib import PurePosixPath
 from zipfile import ZipInfo
 
 from loregraph.errors import Invalid
-from loregraph.exchange.readers import manuscripts, obsidian, png
+from loregraph.exchange.readers import manuscripts, obsidian, scrivener, sillytavern
 from loregraph.exchange.readers.archive import Archive, path_of
-from loregraph.exchange.readers.manuscripts import scrivener
-from loregraph.exchange.readers.source import Source
-from loregraph.exchange.rows import DocumentRow, Remark, Row
+from loregraph.exchange.readers.source import SourceFile
+from loregraph.exchange.rows import DocumentRow, ReadNotice, Row
 
 MAX_NESTING = 3
 MAX_FOLDER_DEPTH = 50
 
-ReadFile = Callable[[Source], Iterable[Row]]
+ReadFile = Callable[[SourceFile], Iterable[Row]]
 
 
-def read(source: Source, read_file: ReadFile, suffixes: Collection[str]) -> Iterator[Row]:
+def read(source: SourceFile, read_file: ReadFile, suffixes: Collection[str]) -> Iterator[Row]:
     if source.depth >= MAX_NESTING:
         raise source.invalid(f"it lies within {MAX_NESTING} other zips. Unpack it first.")
     archive = Archive(source)
@@ -33,7 +32,7 @@ def read(source: Source, read_file: ReadFile, suffixes: Collection[str]) -> Iter
     archive.reserve(member for _, member in wanted)
 
     remarks = list(_passed_over([path for path, _ in members], suffixes))
-    files: dict[str, Source] = {}
+    files: dict[str, SourceFile] = {}
     damaged: dict[str, str] = {}
     for path, member in wanted:
         try:
@@ -47,7 +46,7 @@ def read(source: Source, read_file: ReadFile, suffixes: Collection[str]) -> Iter
     for row in chain(
         projects, _rows(source, [path for path, _ in members], files, damaged, read_file)
     ):
-        if isinstance(row, Remark):
+        if isinstance(row, ReadNotice):
             remarks.append(row)
         else:
             read_any = True
@@ -63,7 +62,7 @@ def _is_binder(path: str) -> bool:
 
 
 def _project(
-    source: Source, archive: Archive, members: dict[str, ZipInfo], path: str
+    source: SourceFile, archive: Archive, members: dict[str, ZipInfo], path: str
 ) -> Iterator[Row]:
     """A Scrivener project is known by its own name, since each backup's zip has another."""
 
@@ -87,7 +86,7 @@ def is_wanted(path: str, suffixes: Collection[str]) -> bool:
     return not _hidden_part(path) and PurePosixPath(path).suffix.lower() in suffixes
 
 
-def _by_path(source: Source, archive: Archive) -> list[tuple[str, ZipInfo]]:
+def _by_path(source: SourceFile, archive: Archive) -> list[tuple[str, ZipInfo]]:
     """Members under the zip's own name, once: zips are made with their folder and without."""
     members = sorted(((path_of(m), m) for m in archive.members), key=lambda pair: pair[0])
     tops = {path.partition("/")[0] for path, _ in members if not _hidden_part(path)}
@@ -106,26 +105,26 @@ def _hidden_part(path: str) -> str:
     return ""
 
 
-def _passed_over(paths: list[str], suffixes: Collection[str]) -> Iterator[Remark]:
+def _passed_over(paths: list[str], suffixes: Collection[str]) -> Iterator[ReadNotice]:
     for hidden, count in Counter(filter(None, map(_hidden_part, paths))).items():
         reason = f"Hidden, or a program's own: {count:,} {'file' if count == 1 else 'files'}."
-        yield Remark(hidden, "", reason, skipped=True)
+        yield ReadNotice(hidden, "", reason, skipped=True)
     for path in paths:
         if not _hidden_part(path) and not is_wanted(path, suffixes):
-            yield Remark(path, "", "This kind of file cannot be imported.", skipped=True)
+            yield ReadNotice(path, "", "This kind of file cannot be imported.", skipped=True)
 
 
 def _rows(
-    source: Source,
+    source: SourceFile,
     paths: list[str],
-    files: dict[str, Source],
+    files: dict[str, SourceFile],
     damaged: dict[str, str],
     read_file: ReadFile,
 ) -> Iterator[Row]:
     marked = {path.partition(".obsidian/")[0] for path in paths if "/.obsidian/" in f"/{path}"}
     marked = {root for root in marked if not _hidden_part(root)}
     shown = {path: file for path, file in files.items() if not _hidden_part(path)}
-    folders: dict[str, list[Source]] = defaultdict(list)
+    folders: dict[str, list[SourceFile]] = defaultdict(list)
     for path, file in shown.items():
         if file.suffix == ".md":
             folders[_root(path, marked)].append(file)
@@ -147,7 +146,7 @@ def _rows(
         if path.lower().endswith(".md") and (root := _root(path, marked)) in vaults:
             yield obsidian.unread_note(root, path, reason)
         else:
-            yield Remark(path, "", reason, skipped=True)
+            yield ReadNotice(path, "", reason, skipped=True)
 
 
 def _root(path: str, marked: set[str]) -> str:
@@ -156,8 +155,8 @@ def _root(path: str, marked: set[str]) -> str:
     return next((folder for folder in reversed(above) if folder in marked), above[:2][-1])
 
 
-def _read_member(file: Source, read_file: ReadFile) -> list[Row]:
-    if file.suffix == ".png" and not png.may_hold_card(file.data):
+def _read_member(file: SourceFile, read_file: ReadFile) -> list[Row]:
+    if file.suffix == ".png" and not sillytavern.may_hold_card(file.data):
         return [file.skipped("", "A picture, not a character card.")]
     try:
         return list(read_file(file))

@@ -8,12 +8,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from loregraph.errors import Invalid
-from loregraph.exchange.readers import png
+from loregraph.exchange.readers import scrivener, sillytavern
+from loregraph.exchange.readers.archive import Upload
 from loregraph.exchange.readers.bundle import is_wanted
 from loregraph.exchange.readers.formats import SUFFIXES
-from loregraph.exchange.readers.manuscripts import scrivener
 from loregraph.exchange.readers.source import MAX_BYTES, Allowance
-from loregraph.exchange.readers.upload import Upload
 
 
 def pack(
@@ -45,7 +44,7 @@ def _zip(paths: Sequence[Path]) -> bytes:
         for name, file in files.items():
             # What will not be read goes in empty: it is still listed, and costs no allowance.
             data = _contents(file) if is_wanted(name, SUFFIXES) else b""
-            if file.suffix.lower() == ".png" and not png.may_hold_card(data):
+            if file.suffix.lower() == ".png" and not sillytavern.may_hold_card(data):
                 data = b""
             allowance.spend(len(data), str(paths[0]))
             archive.writestr(zipfile.ZipInfo(name), data)

@@ -8,28 +8,27 @@ from loregraph.errors import TooLarge
 from loregraph.exchange.readers import (
     archive,
     bundle,
+    fountain,
     gedcom,
+    html,
     manuscripts,
     obsidian,
-    png,
+    office,
     prose,
     rdf,
-    sillytavern,
-)
-from loregraph.exchange.readers.manuscripts import (
-    fountain,
-    html,
-    opendocument,
-    package,
-    rtf,
     scrivener,
-    word,
+    sillytavern,
+    tables,
 )
-from loregraph.exchange.readers.manuscripts.book import Book
-from loregraph.exchange.readers.secrecy import Secrecy
-from loregraph.exchange.readers.source import MAX_BYTES, Allowance, Options, Source
-from loregraph.exchange.readers.tables import delimited, json_lines, workbook
-from loregraph.exchange.rows import DocumentRow, Remark, Row
+from loregraph.exchange.readers.manuscripts import ParsedBook
+from loregraph.exchange.readers.source import (
+    MAX_BYTES,
+    Allowance,
+    Options,
+    SecretPatterns,
+    SourceFile,
+)
+from loregraph.exchange.rows import DocumentRow, ReadNotice, Row
 from loregraph.lore.files import Chapter
 from loregraph.store.syntax import DatasetSyntax
 
@@ -37,29 +36,33 @@ from loregraph.store.syntax import DatasetSyntax
 @dataclass(frozen=True)
 class Format:
     name: str
-    read: Callable[[Source], Iterable[Row]]
+    read: Callable[[SourceFile], Iterable[Row]]
     suffixes: tuple[str, ...] = ()
-    proves: Callable[[Source], object] | None = None
+    proves: Callable[[SourceFile], object] | None = None
     """Content that settles it, whatever the file is called."""
-    suggests: Callable[[Source], object] | None = None
+    suggests: Callable[[SourceFile], object] | None = None
     """Content that settles it when the name says nothing."""
 
 
-def _read_zip(source: Source) -> Iterable[Row]:
+def _read_zip(source: SourceFile) -> Iterable[Row]:
     return bundle.read(source, _read_file, SUFFIXES)
 
 
-def _read_vault(source: Source) -> Iterable[Row]:
+def _read_vault(source: SourceFile) -> Iterable[Row]:
     return _read_zip(source) if _is_zip(source) else obsidian.read_note(source)
 
 
-def _read_json(source: Source) -> Iterable[Row]:
+def _read_json(source: SourceFile) -> Iterable[Row]:
     if rdf.syntax_suggested(source) == "jsonld":
         return rdf.reader("jsonld")(source)
-    return sillytavern.read(source) if sillytavern.recognises(source) else json_lines.read(source)
+    return (
+        sillytavern.read(source)
+        if sillytavern.recognises(source)
+        else tables.read_json_lines(source)
+    )
 
 
-def _is_zip(source: Source) -> bool:
+def _is_zip(source: SourceFile) -> bool:
     return source.data.startswith(archive.SIGNATURES)
 
 
@@ -71,14 +74,14 @@ def _rdf(syntax: DatasetSyntax, *suffixes: str) -> Format:
 
 def _book(
     name: str,
-    read: Callable[[Source], Book],
+    read: Callable[[SourceFile], ParsedBook],
     suffix: str,
-    proves: Callable[[Source], object] | None = None,
+    proves: Callable[[SourceFile], object] | None = None,
 ) -> Format:
     return Format(name, manuscripts.reader(read), (suffix,), proves)
 
 
-def _read_project(source: Source) -> Iterable[Row]:
+def _read_project(source: SourceFile) -> Iterable[Row]:
     if not _is_zip(source):
         raise source.invalid(
             "it is only a Scrivener project's binder. Zip the whole .scriv folder."
@@ -86,23 +89,33 @@ def _read_project(source: Source) -> Iterable[Row]:
     return _read_zip(source)
 
 
-def _is_html(source: Source) -> bool:
+def _is_html(source: SourceFile) -> bool:
     return source.opening.lower().startswith(("<!doctype html", "<html"))
 
 
 # Earlier formats are asked first.
 FORMATS = [
-    Format("xlsx", workbook.read, (".xlsx", ".xlsm"), proves=workbook.recognises),
-    _book("docx", word.read, ".docx", proves=lambda s: package.holds(s, "word/document.xml")),
+    Format("xlsx", tables.read_workbook, (".xlsx", ".xlsm"), proves=tables.is_workbook),
     _book(
-        "odt", opendocument.read, ".odt", proves=lambda s: opendocument.MEDIA_TYPE in s.data[:99]
+        "docx",
+        office.read_docx,
+        ".docx",
+        proves=lambda s: archive.zip_contains(s, "word/document.xml"),
     ),
-    _book("epub", html.read_epub, ".epub", proves=lambda s: package.holds(s, html.CONTAINER)),
-    _book("rtf", rtf.read, ".rtf", proves=lambda s: s.data.startswith(rtf.SIGNATURE)),
+    _book("odt", office.read_odt, ".odt", proves=lambda s: office.ODT_MEDIA_TYPE in s.data[:99]),
+    _book(
+        "epub", html.read_epub, ".epub", proves=lambda s: archive.zip_contains(s, html.CONTAINER)
+    ),
+    _book("rtf", office.read_rtf, ".rtf", proves=lambda s: s.data.startswith(office.RTF_SIGNATURE)),
     Format("zip", _read_zip, (".zip",), proves=_is_zip),
     Format("scrivener", _read_project, (scrivener.BINDER,)),
     Format("obsidian", _read_vault),
-    Format("sillytavern", sillytavern.read, (".png",), lambda s: s.data.startswith(png.SIGNATURE)),
+    Format(
+        "sillytavern",
+        sillytavern.read,
+        (".png",),
+        lambda s: s.data.startswith(sillytavern.PNG_SIGNATURE),
+    ),
     Format("gedcom", gedcom.read, (".ged", ".gedcom"), proves=gedcom.recognises),
     _rdf("trig", ".trig"),
     _rdf("turtle", ".ttl"),
@@ -110,9 +123,9 @@ FORMATS = [
     _rdf("jsonld", ".jsonld"),
     _rdf("rdfxml", ".rdf"),
     Format("json", _read_json, (".json",), suggests=lambda s: re.match(r'[\[\s]*{\s*"', s.opening)),
-    Format("jsonl", json_lines.read, (".jsonl", ".ndjson")),
-    Format("csv", delimited.read, (".csv",), suggests=delimited.recognises),
-    Format("tsv", delimited.read, (".tsv", ".tab")),
+    Format("jsonl", tables.read_json_lines, (".jsonl", ".ndjson")),
+    Format("csv", tables.read_delimited, (".csv",), suggests=tables.is_delimited),
+    Format("tsv", tables.read_delimited, (".tsv", ".tab")),
     Format("html", manuscripts.reader(html.read), (".html", ".htm", ".xhtml"), suggests=_is_html),
     _book("fountain", fountain.read, ".fountain"),
     Format("markdown", prose.read_markdown, (".md", ".markdown")),
@@ -133,11 +146,11 @@ def read(data: bytes, filename: str, options: Options | None = None) -> Iterator
     """A file's rows, in file order. A claim may name an entity whose own row comes later.
 
     `Invalid` or `TooLarge` can be raised at any point, so take all the rows before storing any.
-    A fault that spoils only one row, note or zipped file is a `Remark` instead.
+    A fault that spoils only one row, note or zipped file is a `ReadNotice` instead.
     """
     options = options or Options()
     name = filename.replace("\\", "/").rpartition("/")[2]
-    source = Source(name, data, options, Secrecy(options.secret), Allowance())
+    source = SourceFile(name, data, options, SecretPatterns(options.secret), Allowance())
     if len(data) > MAX_BYTES:
         raise TooLarge(f"{name or 'The file'} is larger than 200 MB. Import it in smaller parts.")
     for row in _read_file(source):
@@ -156,16 +169,16 @@ def read_chapters(data: bytes, filename: str, format: str | None = None) -> list
     return [row.chapter for row in rows if isinstance(row, DocumentRow) and row.chapter]
 
 
-def _read_file(source: Source) -> Iterable[Row]:
+def _read_file(source: SourceFile) -> Iterable[Row]:
     if not source.data:
         raise source.invalid("it is empty. Check that it was saved.")
     rows = _format_of(source).read(source)
     if source.secrecy.covers(source.name or "upload"):
-        return (row if isinstance(row, Remark) else replace(row, secret=True) for row in rows)
+        return (row if isinstance(row, ReadNotice) else replace(row, secret=True) for row in rows)
     return rows
 
 
-def _format_of(source: Source) -> Format:
+def _format_of(source: SourceFile) -> Format:
     choices = ", ".join(FORMAT_NAMES)
     if (asked := source.options.format) and not source.depth:
         if found := _BY_NAME.get(asked.lower()) or _BY_SUFFIX.get(f".{asked.lower()}"):
@@ -180,7 +193,7 @@ def _format_of(source: Source) -> Format:
         if known.proves and known.proves(source):
             return known
     # Excel's "Unicode Text" is a table in a .txt file.
-    if source.suffix == ".txt" and delimited.recognises(source):
+    if source.suffix == ".txt" and tables.is_delimited(source):
         return _BY_NAME["tsv"]
     if source.suffix in _BY_SUFFIX:
         return _BY_SUFFIX[source.suffix]

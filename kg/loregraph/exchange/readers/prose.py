@@ -4,13 +4,11 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from loregraph.exchange.readers import front_matter, manuscripts
-from loregraph.exchange.readers.front_matter import FrontMatter
-from loregraph.exchange.readers.manuscripts import text as plain_text
-from loregraph.exchange.readers.markup import Commented, take_secrets
-from loregraph.exchange.readers.source import Source
+from loregraph.exchange.readers import manuscripts, markup
+from loregraph.exchange.readers.markup import Commented, FrontMatter, take_secrets
+from loregraph.exchange.readers.source import SourceFile
 from loregraph.exchange.readers.words import is_secrecy_switch, yes_or_no
-from loregraph.exchange.rows import COMMENTS, DocumentRow, Remark, Row, Unread
+from loregraph.exchange.rows import COMMENTS, DocumentRow, ReadNotice, Row, UnreadPart
 from loregraph.lore.document import Mode
 from loregraph.lore.model import MAX_TEXT
 from loregraph.lore.names import predicate_key
@@ -23,12 +21,12 @@ _TAG = re.compile(r"(?<![^\s*_(])#([\w/-]*[^\W\d][\w/-]*)")
 _TITLE = re.compile(r"\s*# +(\S.{0,200})$", re.MULTILINE)
 
 
-def read_text(source: Source) -> Iterator[Row]:
+def read_text(source: SourceFile) -> Iterator[Row]:
     yield from _whole_or_split(source, _document(source, text_of(source), source.stem, 1))
 
 
-def read_markdown(source: Source) -> Iterator[Row]:
-    matter = front_matter.split(text_of(source))
+def read_markdown(source: SourceFile) -> Iterator[Row]:
+    matter = markup.split_front_matter(text_of(source))
     fields = {predicate_key(name): values for name, values in matter.fields.items()}
     commented = take_secrets(matter.body)
     text = without_links(commented.text)
@@ -48,15 +46,15 @@ def read_markdown(source: Source) -> Iterator[Row]:
     yield from unclosed_comment(document, matter, commented)
 
 
-def _whole_or_split(source: Source, document: DocumentRow) -> Iterator[Row]:
+def _whole_or_split(source: SourceFile, document: DocumentRow) -> Iterator[Row]:
     if source.options.splits(source.name):
-        book = plain_text.read(document.text, document.first_line or 1)
+        book = manuscripts.read(document.text, document.first_line or 1)
         yield from manuscripts.rows(source, book, document)
     else:
         yield document
 
 
-def text_of(source: Source) -> str:
+def text_of(source: SourceFile) -> str:
     if len(source.text) > MAX_TEXT:
         raise source.invalid(f"it has over {MAX_TEXT:,} characters. Split it into several files.")
     return source.text
@@ -72,7 +70,7 @@ def tags_of(fields: Fields, body: str) -> list[str]:
     return list(dict.fromkeys(filter(None, [*tags, *_TAG.findall(body)])))
 
 
-def is_secret(source: Source, fields: Fields, tags: Sequence[str]) -> bool | None:
+def is_secret(source: SourceFile, fields: Fields, tags: Sequence[str]) -> bool | None:
     if source.secrecy.covers(source.name, tags):
         return True
     if any(is_secrecy_switch(name, v[0]) and yes_or_no(v[0]) for name, v in fields.items() if v):
@@ -99,8 +97,8 @@ def asides(document: DocumentRow, matter: FrontMatter, comments: list[str]) -> I
             f"The front matter at {text[:30]!r} is not valid YAML, or is too large. "
             "Mend it; until then it is kept with the secret comments."
         )
-        unread = Unread(within=document.place, keys=(document.key,))
-        yield Remark(document.file, at_line(document.place, line), reason, True, unread)
+        unread = UnreadPart(within=document.place, keys=(document.key,))
+        yield ReadNotice(document.file, at_line(document.place, line), reason, True, unread)
     parts = [*(text for _, text in matter.broken), *comments]
     yield from aside(document, [without_links(part).strip() for part in parts])
 
@@ -123,17 +121,17 @@ def aside(document: DocumentRow, parts: Sequence[str]) -> Iterator[DocumentRow]:
 
 def unclosed_comment(
     document: DocumentRow, matter: FrontMatter, commented: Commented
-) -> Iterator[Remark]:
+) -> Iterator[ReadNotice]:
     if commented.unclosed_line:
         place = at_line(document.place, matter.body_line + commented.unclosed_line - 1)
-        yield Remark(document.file, place, "A comment never closes, so the rest is secret.")
+        yield ReadNotice(document.file, place, "A comment never closes, so the rest is secret.")
 
 
 def at_line(place: str, line: int) -> str:
     return f"{place}, line {line}" if place else f"line {line}"
 
 
-def _document(source: Source, text: str, title: str, line: int) -> DocumentRow:
+def _document(source: SourceFile, text: str, title: str, line: int) -> DocumentRow:
     if not source.text.strip():
         raise source.invalid("it is blank. Check that it was saved.")
     body = text.lstrip("\n")

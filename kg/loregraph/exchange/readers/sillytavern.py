@@ -8,16 +8,17 @@ A document's provenance is `{"sillytavern": {...}}`, from which the file can be 
 - `card`: on a card's own document, the whole card less its book's entries.
 """
 
+import base64
 import re
+import struct
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from loregraph.exchange.readers import png, prose
-from loregraph.exchange.readers.decoding import Undecodable, parse_json
-from loregraph.exchange.readers.source import Source
-from loregraph.exchange.rows import ClaimRow, DocumentRow, EntityRow, Ref, Row, Unread, Verbatim
+from loregraph.exchange.readers import prose
+from loregraph.exchange.readers.source import SourceFile, Undecodable, decode, parse_json
+from loregraph.exchange.rows import ClaimRow, DocumentRow, EntityRow, Ref, Row, UnreadPart, Verbatim
 from loregraph.lore.names import text_key
 
 Json = dict[str, Any]
@@ -36,15 +37,21 @@ SECRET_MARK = "loregraph_secret"
 ENTRY_PREDICATE = "lore"
 """Of the claim by which characters know an entry that is for them alone."""
 
+PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
-def recognises(source: Source) -> bool:
+_KEYWORDS = (b"ccv3", b"chara")
+_HEADER = struct.Struct(">I4s")
+_CHECKSUM_SIZE = 4
+
+
+def recognises(source: SourceFile) -> bool:
     return _MARKERS.search(source.text) is not None
 
 
-def read(source: Source) -> Iterator[Row]:
+def read(source: SourceFile) -> Iterator[Row]:
     try:
-        is_picture = source.data.startswith(png.SIGNATURE)
-        whole = parse_json(png.card_json(source.data) if is_picture else source.text)
+        is_picture = source.data.startswith(PNG_SIGNATURE)
+        whole = parse_json(card_json(source.data) if is_picture else source.text)
     except Undecodable as error:
         raise source.invalid(str(error)) from None
     if not isinstance(whole, dict):
@@ -60,7 +67,7 @@ def read(source: Source) -> Iterator[Row]:
         )
 
 
-def _card(source: Source, whole: Json, body: Json) -> Iterator[Row]:
+def _card(source: SourceFile, whole: Json, body: Json) -> Iterator[Row]:
     name = _text(body, "name")
     book = body.get("character_book")
     kept = body
@@ -89,7 +96,9 @@ def _card(source: Source, whole: Json, body: Json) -> Iterator[Row]:
         yield from _book(source, book, name, secret)
 
 
-def _book(source: Source, book: Json, character: str, secret: bool | None = None) -> Iterator[Row]:
+def _book(
+    source: SourceFile, book: Json, character: str, secret: bool | None = None
+) -> Iterator[Row]:
     entries = book["entries"]
     if not isinstance(entries, dict | list) or not entries:
         raise source.invalid("its `entries` holds no entries. Export the lorebook again.")
@@ -99,7 +108,7 @@ def _book(source: Source, book: Json, character: str, secret: bool | None = None
         place = f"entry {uid}"
         if not _is_entry(entry):
             reason = "This is not an entry with text for its `content`."
-            yield source.skipped(place, reason, Unread(within=place, keys=(place,)))
+            yield source.skipped(place, reason, UnreadPart(within=place, keys=(place,)))
             continue
         keys, label = _keys(entry), _text(entry, "comment") or _text(entry, "name")
         label, comments = _without_comments(label)
@@ -195,7 +204,7 @@ class _PublicNames:
 
 
 def _beliefs(
-    source: Source, entry: DocumentRow, about: Ref | None, keys: list[str], filter: Json
+    source: SourceFile, entry: DocumentRow, about: Ref | None, keys: list[str], filter: Json
 ) -> Iterator[Row]:
     """A secret document is never read as a character, so a claim carries the entry's text."""
     if filter.get("tags"):
@@ -278,3 +287,33 @@ def _strings(value: Any) -> list[str]:
 
 def _without(fields: Json, name: str) -> Json:
     return {key: value for key, value in fields.items() if key != name}
+
+
+def may_hold_card(data: bytes) -> bool:
+    return b"tEXtc" in data or b"tEXtC" in data
+
+
+def card_json(data: bytes) -> str:
+    texts: dict[bytes, bytes] = {}
+    offset = len(PNG_SIGNATURE)
+    while offset + _HEADER.size <= len(data):
+        length, kind = _HEADER.unpack_from(data, offset)
+        start = offset + _HEADER.size
+        if not kind.isalpha() or start + length > len(data):
+            raise Undecodable(f"the picture is damaged at byte {offset}. Export the card again.")
+        if kind == b"IEND":
+            break
+        if kind == b"tEXt":
+            keyword, _, text = data[start : start + length].partition(b"\0")
+            texts.setdefault(keyword.lower(), text)
+        offset = start + length + _CHECKSUM_SIZE
+    card = next((texts[keyword] for keyword in _KEYWORDS if keyword in texts), None)
+    if card is None:
+        raise Undecodable(
+            "this picture holds no character card; editors and chat apps strip them. "
+            "Export the card again, as PNG or JSON."
+        )
+    try:
+        return decode(base64.b64decode(card + b"=="))
+    except ValueError:
+        raise Undecodable("the card in this picture is not base64. Export it again.") from None

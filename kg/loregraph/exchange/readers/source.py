@@ -1,18 +1,168 @@
-"""A file to read, with the options and limits that it shares with the rest of its import."""
+"""A file to read: its decoding, and the options, limits and secret patterns of its import."""
 
-from collections.abc import Callable
+import json
+import math
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import PurePosixPath
+from typing import Any
 
 from loregraph.errors import Invalid, TooLarge
-from loregraph.exchange.readers.decoding import Undecodable, decode
-from loregraph.exchange.readers.secrecy import Secrecy
-from loregraph.exchange.rows import Remark, Unread
-from loregraph.lore.document import Mode
+from loregraph.exchange.rows import ReadNotice, UnreadPart
+from loregraph.lore.document import MAX_JSON_DEPTH, Mode
+from loregraph.lore.files import WIDE_MARKS
+from loregraph.lore.names import text_key
 from loregraph.lore.ontology import Ontology
 
+MAX_LINES = 10_000_000
+MAX_JSON_VALUES = 10_000_000
+
+_STRAY_BYTES = {
+    0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)
+}
+# Western text has an accent here and there. Whole words of them are some other alphabet.
+_FOREIGN_WORD = re.compile("[\udc80-\udcff]{5}")
+_JSON = json.JSONDecoder(strict=False)
+_CONTROL = re.compile("[\0-\x08]")
+# Files that were joined have one on each first line, and a script may put it inside a quote.
+_BYTE_ORDER_MARKS = re.compile('^("?)\ufeff+', re.MULTILINE)
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
 MAX_BYTES = 200_000_000
+
+
+class Undecodable(Exception):
+    """The bytes cannot be decoded. The caller adds the name of the file."""
+
+
+def decode(data: bytes, declared: str | None = None) -> str:
+    """Text with line feeds, from UTF-8, UTF-16, UTF-32, a declared encoding, or Windows-1252."""
+    text = _characters(data, declared).rstrip("\x1a\0")
+    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    if "\ufeff" in text:
+        text = _BYTE_ORDER_MARKS.sub(r"\1", text)
+    if control := _CONTROL.search(text):
+        raise Undecodable(
+            f"line {_line(text, control)} holds binary data, so this is damaged or is not text. "
+            "Save it again as UTF-8 text."
+        )
+    if text.count("\n") > MAX_LINES:
+        raise Undecodable(f"it has over {MAX_LINES:,} lines. Import it in smaller parts.")
+    return text
+
+
+def parse_json(text: str) -> Any:
+    """JSON that can be stored and written out again: shallow, finite and valid Unicode."""
+    if text.count(",") + text.count("[") > MAX_JSON_VALUES:
+        raise Undecodable(f"the JSON has over {MAX_JSON_VALUES:,} values. Import it in parts.")
+    try:
+        return _storable(_JSON.decode(text), MAX_JSON_DEPTH)
+    except json.JSONDecodeError as error:
+        line = f"line {error.lineno}, " if "\n" in text else ""
+        raise Undecodable(
+            f"the JSON breaks at {line}column {error.colno} ({error.msg}). Mend it there."
+        ) from None
+    except RecursionError:
+        raise Undecodable(f"the JSON is nested over {MAX_JSON_DEPTH} deep. Flatten it.") from None
+    except ValueError:
+        raise Undecodable("the JSON holds a number that is too long. Put it in quotes.") from None
+
+
+def _characters(data: bytes, declared: str | None) -> str:
+    if wide := _wide_encoding(data):
+        try:
+            return data.decode(wide)
+        except UnicodeDecodeError as error:
+            raise Undecodable(
+                f"its {wide.upper()} text is damaged at byte {error.start}. Save it again as UTF-8."
+            ) from None
+    # UTF-8 comes first: valid UTF-8 is never an accident, and declarations go stale.
+    for encoding in filter(None, ["utf-8", declared]):
+        try:
+            return _ansel(data) if encoding == "ansel" else data.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+    # Byte by byte, so that a Windows line pasted into a UTF-8 file spoils neither.
+    text = data.decode("utf-8", "surrogateescape")
+    if (word := _FOREIGN_WORD.search(text)) and not _CONTROL.search(text):
+        raise Undecodable(
+            f"line {_line(text, word)} is neither UTF-8 nor Windows-1252. Save it again as UTF-8."
+        )
+    return text.translate(_STRAY_BYTES)
+
+
+def _wide_encoding(data: bytes) -> str | None:
+    for mark, encoding in WIDE_MARKS.items():
+        if data.startswith(mark):
+            return encoding
+    even, odd = data[0:400:2], data[1:400:2]
+    if odd.count(0) > len(odd) / 2 and even.count(0) < len(even) / 10:
+        return "utf-16-le"
+    if even.count(0) > len(even) / 2 and odd.count(0) < len(odd) / 10:
+        return "utf-16-be"
+    return None
+
+
+def _ansel(data: bytes) -> str:
+    from ansel.encodings import gedcom  # type: ignore[import-untyped]
+
+    # An accent comes before its letter, and a CONC line may have parted the two.
+    data = re.sub(rb"([\xe0-\xfe]{1,3})([\r\n]+\d+ CONC )", rb"\2\1", data)
+    return unicodedata.normalize("NFC", gedcom.Codec().decode(data)[0])
+
+
+def _line(text: str, found: re.Match[str]) -> int:
+    return text.count("\n", 0, found.start()) + 1
+
+
+def _storable(value: Any, depth: int) -> Any:
+    if depth < 0:
+        raise RecursionError
+    if isinstance(value, str):
+        return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
+    if isinstance(value, dict):
+        return {_storable(key, 0): _storable(item, depth - 1) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_storable(item, depth - 1) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+class SecretPatterns:
+    """The files, folders and tags that the user called secret.
+
+    It records which patterns matched, since a mistyped one would publish secrets unnoticed.
+    """
+
+    def __init__(self, patterns: Iterable[str]) -> None:
+        given = [pattern for pattern in patterns if text_key(pattern) not in ("", "false")]
+        self._patterns = ["*" if text_key(pattern) == "true" else pattern for pattern in given]
+        self._matched: set[str] = set()
+
+    def covers(self, path: str = "", tags: Iterable[str] = ()) -> bool:
+        if not self._patterns:
+            return False
+        tag_keys = [text_key(tag).lstrip("#") for tag in tags]
+        matched = {p for p in self._patterns if _matches(text_key(p), text_key(path), tag_keys)}
+        self._matched |= matched
+        return bool(matched)
+
+    def unmatched(self) -> list[str]:
+        return [pattern for pattern in self._patterns if pattern not in self._matched]
+
+
+def _matches(pattern: str, path: str, tags: list[str]) -> bool:
+    if pattern.startswith("#"):
+        return any(f"{tag}/".startswith(f"{pattern[1:]}/") for tag in tags)
+    glob = pattern.replace("\\", "/").removeprefix("./").removeprefix("**/").strip("/")
+    # The plain test finds a folder such as "[GM]", which as a glob means one letter.
+    return bool(path) and (
+        f"/{glob}/" in f"/{path}/"
+        or any(fnmatchcase(f"/{path}/", f"*/{glob}{ending}/*") for ending in ("", ".md"))
+    )
 
 
 @dataclass(frozen=True)
@@ -45,11 +195,11 @@ class Allowance:
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceFile:
     name: str
     data: bytes
     options: Options
-    secrecy: Secrecy
+    secrecy: SecretPatterns
     allowance: Allowance
     depth: int = 0
     """How many zips it lies within."""
@@ -74,15 +224,15 @@ class Source:
         """Enough of its first characters to tell a format by, whatever their encoding."""
         return self.data[:8192].translate(None, b"\0\xef\xbb\xbf\xfe\xff").decode("latin1").lstrip()
 
-    def member(self, name: str, data: bytes) -> "Source":
+    def member(self, name: str, data: bytes) -> "SourceFile":
         return replace(self, name=name, data=data, depth=self.depth + 1)
 
     def invalid(self, reason: str, place: str = "") -> Invalid:
         where = ", ".join(filter(None, [self.name or "The file", place]))
         return Invalid(f"{where}: {reason}")
 
-    def skipped(self, place: str, reason: str, unread: Unread | None = None) -> Remark:
-        return Remark(self.name, place, reason, skipped=True, unread=unread)
+    def skipped(self, place: str, reason: str, unread: UnreadPart | None = None) -> ReadNotice:
+        return ReadNotice(self.name, place, reason, skipped=True, unread=unread)
 
-    def doubt(self, place: str, reason: str) -> Remark:
-        return Remark(self.name, place, reason)
+    def doubt(self, place: str, reason: str) -> ReadNotice:
+        return ReadNotice(self.name, place, reason)

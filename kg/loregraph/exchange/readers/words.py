@@ -1,9 +1,12 @@
-"""The everyday words that files use for truth, for yes and no, for secrets and for types."""
+"""The everyday words that files use: for truth, yes and no, secrets, types and entity fields."""
 
 import re
+from collections.abc import Mapping, Sequence
 from typing import get_args
 
+from loregraph.exchange.rows import EntityRow, Ref
 from loregraph.lore.claim import Truth
+from loregraph.lore.entity import MAX_SUMMARY
 from loregraph.lore.names import predicate_key
 from loregraph.lore.ontology import Ontology
 
@@ -29,6 +32,19 @@ _FOR_THE_AUTHOR = re.compile(
 )
 _SECRET = re.compile(r"secrets?|spoilers?|private|confidential")
 
+ENTITY_FIELDS = {
+    "type": "type",
+    "entity_type": "type",
+    "aliases": "aliases",
+    "alias": "aliases",
+    "aka": "aliases",
+    "also_known_as": "aliases",
+    "summary": "summary",
+    "description": "description",
+    "tags": "tags",
+    "tag": "tags",
+}
+
 
 def yes_or_no(word: str) -> bool | None:
     word = word.lower()
@@ -36,7 +52,7 @@ def yes_or_no(word: str) -> bool | None:
 
 
 def is_for_the_author(label: str) -> bool:
-    """Whether a label says who alone may read on, as `GM only` and `DM's notes` do."""
+    """Whether a label restricts who may read on, as `GM only` and `DM's notes` do."""
     return _FOR_THE_AUTHOR.fullmatch(predicate_key(label[:100].lower())) is not None
 
 
@@ -73,3 +89,24 @@ def class_named(label: str, ontology: Ontology) -> str | None:
 
 def whole_number(text: str | None) -> int | None:
     return int(text) if text and text.isdecimal() and len(text) < 20 else None
+
+
+def entity_row(
+    file: str, place: str, ref: Ref, fields: Mapping[str, Sequence[str]], secret: bool | None
+) -> EntityRow:
+    summary = "\n".join(fields.get("summary", ()))
+    description = "\n\n".join(fields.get("description", ()))
+    if len(summary) > MAX_SUMMARY:
+        summary, description = "", f"{summary}\n\n{description}".strip()
+    aliases = (alias for alias in fields.get("aliases", ()) if alias != ref.name)
+    tags = (tag.lstrip("#") for tag in fields.get("tags", ()))
+    return EntityRow(
+        file,
+        place,
+        ref,
+        aliases=tuple(dict.fromkeys(filter(None, aliases))),
+        summary=summary or None,
+        description=description or None,
+        tags=tuple(dict.fromkeys(filter(None, tags))),
+        secret=secret,
+    )

@@ -8,11 +8,8 @@ from loregraph.lore.entity import Entity
 from loregraph.lore.linking import Link, Linker
 from loregraph.lore.statements import span_of
 from loregraph.reading.markdown import blanked
-from loregraph.reading.phrases.clauses import clauses, of_topic
-from loregraph.reading.phrases.objects import Part, Predication
-from loregraph.reading.phrases.phrasebook import phrasebook_of
-from loregraph.reading.phrases.terms import Terms
-from loregraph.reading.phrases.tokens import Sentence, sentences
+from loregraph.reading.phrases.grammar import ObjectPhrase, Predication, clauses, of_topic
+from loregraph.reading.phrases.terms import PhraseSentence, Terms, phrasebook_of, sentences
 from loregraph.reading.repeats import filled_slots
 from loregraph.reading.saying import Saying, names_in, suits
 
@@ -63,7 +60,12 @@ def _keeps_to(terms: Terms, topic: Entity) -> bool:
 
 
 def _sayings(
-    terms: Terms, sentence: Sentence, start: int, subjects: Ids, said: Predication, hearsay: bool
+    terms: Terms,
+    sentence: PhraseSentence,
+    start: int,
+    subjects: Ids,
+    said: Predication,
+    hearsay: bool,
 ) -> Iterator[Saying]:
     words = terms.tokens[start].start, terms.tokens[said.end - 1].end
     for part in said.parts:
@@ -72,7 +74,9 @@ def _sayings(
             yield Saying(words, sentence.span, claims[0], said.tense, hearsay or sentence.hearsay)
 
 
-def _claims(terms: Terms, subjects: Ids, part: Part, said: Predication) -> Iterator[ClaimDraft]:
+def _claims(
+    terms: Terms, subjects: Ids, part: ObjectPhrase, said: Predication
+) -> Iterator[ClaimDraft]:
     """Each claim that the words could mean."""
     rulebook, entities = terms.rulebook, terms.entities
     objects = () if part.name is None else terms.tokens[part.name].entity_ids

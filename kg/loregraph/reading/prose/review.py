@@ -1,8 +1,9 @@
-"""Sayings set against canon. Nothing is stored, and no lock is taken."""
+"""Checking statements against canon at the gate. Nothing is stored, and no lock is taken."""
 
 import re
 from bisect import bisect_right
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from loregraph.canon.presenting import claims_as_read
 from loregraph.ledger.change import Change, Moment
@@ -11,17 +12,29 @@ from loregraph.ledger.view import View
 from loregraph.lore.analysis import CitedClaim, Excerpt, Finding, Remark
 from loregraph.lore.claim import ClaimDraft, ClaimRecord
 from loregraph.lore.conflict import Violation
+from loregraph.lore.dates import DAWN, DOOM
 from loregraph.lore.document import DocumentRecord, Snippet
 from loregraph.lore.entity import Entity
+from loregraph.lore.rulebook import Rulebook
 from loregraph.lore.sentences import sentence
-from loregraph.lore.statements import HOLDS, span_of
-from loregraph.reading.prose import trial
+from loregraph.lore.statements import HOLDS, Span, date_of, span_of
 from loregraph.reading.repeats import Repeats
 from loregraph.reading.saying import Saying, Tense
+from loregraph.rules import gate
+from loregraph.rules.kinship import KinTerms
 
 _LINE_END = re.compile(r"\r\n?|\n")
 _AROUND = 500
 """How much of an endless sentence is shown on each side of the words."""
+
+ANY_TIME = Span(DAWN, DOOM)
+LATEST = Span(DOOM - 1, DOOM)
+
+
+class Timed(NamedTuple):
+    claim: ClaimDraft
+    window: Span
+    """The days among which the moment that is meant lies."""
 
 
 def remarks(ledger: Ledger, text: str, sayings: Sequence[Saying], at: str | None) -> list[Remark]:
@@ -33,9 +46,9 @@ def remarks(ledger: Ledger, text: str, sayings: Sequence[Saying], at: str | None
     broken: dict[tuple[ClaimDraft, Tense], list[Violation]] = {}
     for saying in sayings:
         if (saying.claim, saying.tense) not in broken:
-            meant = trial.timed(saying, view.rulebook, at)
+            meant = with_time(saying, view.rulebook, at)
             upheld = not saying.denies and _is_canon(view, meant, repeats[saying.claim])
-            found = [] if upheld else trial.violations(view, saying, meant)
+            found = [] if upheld else certain_violations(view, saying, meant)
             broken[saying.claim, saying.tense] = found
     ids = {id for found in broken.values() for id in _rival_ids(found)}
     found_in_canon = cited(view, ids | {record.id for same in repeats.values() for record in same})
@@ -93,7 +106,7 @@ def _rival_ids(violations: Sequence[Violation]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(id for found in violations for id in found.conflicting_claim_ids))
 
 
-def _is_canon(view: View, meant: trial.Timed, same: Sequence[ClaimRecord]) -> bool:
+def _is_canon(view: View, meant: Timed, same: Sequence[ClaimRecord]) -> bool:
     """Whether canon says exactly this, so that any clash is one that the author has accepted."""
     rulebook, claim = view.rulebook, meant.claim
     for record in same:
@@ -130,3 +143,74 @@ def cited(view: View, ids: Collection[str]) -> dict[str, CitedClaim]:
             **vars(claim), citation="; ".join(filter(None, sources)) or None
         )
     return found
+
+
+def with_time(saying: Saying, rulebook: Rulebook, at: str | None) -> Timed:
+    claim = saying.claim
+    predicate = rulebook.ontology.predicate(claim.predicate)
+    if date := date_of(claim, predicate, rulebook) or rulebook.date(claim.valid_from):
+        return Timed(claim, Span(date.first, min(date.last + 1, DOOM)))
+    if end := rulebook.date(claim.valid_until):
+        return Timed(claim, Span(end.first - 1, end.first))
+    if saying.tense != "present" or rulebook.is_timeless(predicate.name):
+        return Timed(claim, ANY_TIME)
+    if at is None:
+        return Timed(claim, LATEST)
+    day = rulebook.day(at, "at")
+    return Timed(claim.but(valid_from=at), Span(day, day + 1))
+
+
+def certain_violations(trial: Change, saying: Saying, meant: Timed) -> list[Violation]:
+    """What the saying breaks. `trial` is never committed."""
+    rulebook = trial.rulebook
+    predicate = rulebook.ontology.predicate(saying.claim.predicate)
+    changeable = predicate.takes != "date" and not rulebook.is_timeless(predicate.name)
+    bygone = saying.may_have_ended(rulebook.ontology) and meant.window == ANY_TIME
+    if bygone or (saying.tense == "earlier" and changeable):
+        return []
+    claim = trial.mint(ClaimRecord, **vars(meant.claim))
+    found = []
+    for violation in gate.check(trial, claim, on_admission=False).violations:
+        rivals = list(trial.get(ClaimRecord, violation.conflicting_claim_ids).values())
+        in_time = saying.tense == "always" or all(_covers(r, meant, rulebook) for r in rivals)
+        if in_time and not any(_may_agree(trial, violation, meant, rival) for rival in rivals):
+            found.append(violation)
+    return found
+
+
+def _covers(rival: ClaimRecord, meant: Timed, rulebook: Rulebook) -> bool:
+    span = span_of(rival, rulebook)
+    return span is not None and span.start <= meant.window.start and meant.window.end <= span.end
+
+
+def _may_agree(view: View, violation: Violation, meant: Timed, rival: ClaimRecord) -> bool:
+    if rival.context:
+        return True
+    predicate = view.rulebook.ontology.predicate(rival.predicate)
+    if violation.rule == "ended" and meant.claim.predicate in predicate.ends:
+        date = date_of(rival, predicate, view.rulebook)
+        return meant.window != LATEST and (date is None or meant.window.start <= date.last)
+    others = set(meant.claim.entity_ids) ^ set(rival.entity_ids)
+    return violation.rule == "single_value" and len(others) == 2 and _nest(view, *others)
+
+
+def _nest(view: View, one: str, other: str) -> bool:
+    """Whether one may lie inside the other: born in a town, one is born in its realm too."""
+    ontology = view.rulebook.ontology
+    kin = {name for p in ontology.compiled(KinTerms).all for name in (p.name, *p.inverses)}
+    acyclic = (p for p in ontology.predicates.values() if p.acyclic and not p.timeless)
+    nesting = [p.name for p in acyclic if p.name not in kin]
+    around = {id: _around(view, nesting, id) for id in (one, other)}
+    if one in around[other] or other in around[one]:
+        return True
+    entities = view.get(Entity, {one, other} | around[one] | around[other])
+    kinds = {id: ontology.class_name(entity.type) for id, entity in entities.items()}
+    lines = [ontology.lineage(kinds[id]) for id in (one, other)]
+    # A town and a realm, unless the town is known to lie in another realm.
+    are_unlike = lines[0] & lines[1] and not (lines[0] <= lines[1] or lines[1] <= lines[0])
+    placed = any(kinds[id] == kinds[b] for a, b in ((one, other), (other, one)) for id in around[a])
+    return bool(are_unlike) and not placed
+
+
+def _around(view: View, predicates: list[str], start: str) -> set[str]:
+    return {outer for name in predicates for _, outer in view.links_from(name, [start])}

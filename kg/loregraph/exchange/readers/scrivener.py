@@ -4,11 +4,10 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from loregraph.exchange.readers.manuscripts import rtf
-from loregraph.exchange.readers.manuscripts.book import SCENE_BREAK, Book
-from loregraph.exchange.readers.manuscripts.headings import label_of, plain
-from loregraph.exchange.readers.manuscripts.package import checked, damage_refused, parse_xml
-from loregraph.exchange.readers.source import Source
+from loregraph.exchange.readers import office
+from loregraph.exchange.readers.manuscripts import SCENE_BREAK, ParsedBook, label_of, plain
+from loregraph.exchange.readers.office import checked, damage_refused, parse_xml
+from loregraph.exchange.readers.source import SourceFile
 
 BINDER = ".scrivx"
 
@@ -21,7 +20,7 @@ Fetch = Callable[[str], bytes | None]
 """A file's bytes, by its path within the project, if it is there."""
 
 
-def read(binder: Source, fetch: Fetch) -> Book:
+def read(binder: SourceFile, fetch: Fetch) -> ParsedBook:
     with damage_refused(binder):
         root = parse_xml(checked(binder, binder.data))
         draft = root.find("Binder//BinderItem[@Type='DraftFolder']")
@@ -40,12 +39,12 @@ def read(binder: Source, fetch: Fetch) -> Book:
 
 
 class _Project:
-    def __init__(self, binder: Source, fetch: Fetch, draft: Any) -> None:
+    def __init__(self, binder: SourceFile, fetch: Fetch, draft: Any) -> None:
         self._binder, self._fetch = binder, fetch
         # Scrivener marks what is compiled, and says nothing of what is not.
         self._marks_compiled = any(_compiled(item) == "Yes" for item in _below(draft))
         self._lone = _children(draft)[0] if len(_children(draft)) == 1 else None
-        self.book = Book(outlined=True)
+        self.book = ParsedBook(outlined=True)
         self.annotations = 0
 
     def add(self, item: Any) -> None:
@@ -77,7 +76,7 @@ class _Project:
             reason = "It is not marked “Include in Compile”, so it is left out."
             self.book.remarks.append(binder.skipped(title, reason))
             return []
-        scene = rtf.read(binder.member(f"{binder.name}, {title}", data))
+        scene = office.read_rtf(binder.member(f"{binder.name}, {title}", data))
         self.book.remarks += [binder.skipped(title, remark.reason) for remark in scene.remarks]
         text, count = _ANNOTATION.subn("", "\0".join(p.text for p in scene.paragraphs))
         self.annotations += count

@@ -6,16 +6,9 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import unquote
 
-from loregraph.exchange.readers.decoding import Undecodable, decode
-from loregraph.exchange.readers.manuscripts.book import SCENE_BREAK, Book
-from loregraph.exchange.readers.manuscripts.headings import label_of
-from loregraph.exchange.readers.manuscripts.package import (
-    Package,
-    checked,
-    damage_refused,
-    parse_xml,
-)
-from loregraph.exchange.readers.source import Source
+from loregraph.exchange.readers.manuscripts import SCENE_BREAK, ParsedBook, label_of
+from loregraph.exchange.readers.office import Package, checked, damage_refused, parse_xml
+from loregraph.exchange.readers.source import SourceFile, Undecodable, decode
 
 CONTAINER = "META-INF/container.xml"
 
@@ -35,15 +28,15 @@ _COMMENT = re.compile(r"#?(?:cmnt|_msocom_|_msoanchor_|cmnt_ref)\d+")
 _COMMENT_TEXT = re.compile(r"#(?:cmnt_ref|_msoanchor_)\d+")
 
 
-def read(source: Source) -> Book:
-    book = Book()
+def read(source: SourceFile) -> ParsedBook:
+    book = ParsedBook()
     with damage_refused(source):
         _Page(book).read(source, checked(source, source.data))
     return book
 
 
-def read_epub(source: Source) -> Book:
-    package, book = Package(source), Book()
+def read_epub(source: SourceFile) -> ParsedBook:
+    package, book = Package(source), ParsedBook()
     with damage_refused(source):
         path = parse_xml(package.read(CONTAINER)).find(".//{*}rootfile").get("full-path")
         manifest = parse_xml(package.read(path))
@@ -93,7 +86,7 @@ def _listed_titles(package: Package, path: str, items: list[Any]) -> dict[str, s
     return titles
 
 
-def _head_pages(book: Book, starts: dict[str, int], titles: dict[str, str]) -> None:
+def _head_pages(book: ParsedBook, starts: dict[str, int], titles: dict[str, str]) -> None:
     """Give headings to a book whose own are pictures, or paragraphs that only look like them."""
     headings = {at: titles[name] for name, at in starts.items() if titles.get(name)}
     for at, title in sorted(headings.items(), reverse=True):
@@ -105,12 +98,12 @@ def _head_pages(book: Book, starts: dict[str, int], titles: dict[str, str]) -> N
 class _Page:
     """Adds one page's paragraphs to a book."""
 
-    def __init__(self, book: Book) -> None:
+    def __init__(self, book: ParsedBook) -> None:
         self._book = book
         self._pieces: list[str] = []
         self._has_light_text = False
 
-    def read(self, source: Source, data: bytes, contents: bool = False) -> None:
+    def read(self, source: SourceFile, data: bytes, contents: bool = False) -> None:
         from lxml import etree
 
         declared = re.search(rb"(?:charset|encoding)=[\"']?([\w-]+)", data[:1024])

@@ -5,17 +5,16 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from loregraph.exchange.readers.manuscripts.book import Book
-from loregraph.exchange.readers.manuscripts.headings import label_of
-from loregraph.exchange.readers.manuscripts.package import damage_refused
-from loregraph.exchange.readers.source import Source
+from loregraph.exchange.readers.manuscripts import ParsedBook, label_of
+from loregraph.exchange.readers.office import damage_refused
+from loregraph.exchange.readers.source import SourceFile
 
 
-def read(source: Source) -> Book:
+def read(source: SourceFile) -> ParsedBook:
     from screenplain import types
     from screenplain.parsers import fountain
 
-    book, text = Book(outlined=True), source.text
+    book, text = ParsedBook(outlined=True), source.text
     with damage_refused(source):
         play = fountain.parse(io.StringIO(text))
     book.add("\n".join(line for lines in play.title_page.values() for line in lines))
