@@ -15,7 +15,7 @@ ONTOLOGY = PAGE.parents[2] / "ontology"
 INTRODUCTION = """# Vocabulary
 
 The terms that a new world starts with, then the terms of the data model. To change a world's own,
-see [Editing rules in Protégé](../guides/protege.md). `python docs/generate_vocabulary.py` writes
+see [Editing rules](../guides/protege.md). `python docs/generate_vocabulary.py` writes
 this page from `ontology/`.
 
 | prefix | namespace | holds |

@@ -21,7 +21,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 SET_UP = re.compile(
-    r"^(\S*/)?(make|pipx?|python3? -m (pip|venv)|git clone|loregraph serve)\b(.*\\\n)*.*$",
+    r"^(\S*/)?(make|pipx?|python3? -m (pip|venv)|source|git clone|loregraph serve)\b(.*\\\n)*.*$",
     re.MULTILINE,
 )
 # A page's shell blocks share their variables and functions, as they would in one terminal.
@@ -37,6 +37,13 @@ def examples(page):
     found = FENCE.findall(page.read_text(encoding="utf-8"))
     blocks = [(kind, SET_UP.sub("", code) if kind == "sh" else code) for kind, code in found]
     return [(kind, code) for kind, code in blocks if kind in ("python", "sh") and code.strip()]
+
+
+def shown_output(page):
+    """A pattern for the page's `text` blocks, in their order, where … stands for anything."""
+    blocks = [code for kind, code in FENCE.findall(page.read_text("utf-8")) if kind == "text"]
+    parts = [part.strip() for block in blocks for part in block.split("…")]
+    return re.compile(".*?".join(map(re.escape, parts)), re.DOTALL)
 
 
 def each(pages):
@@ -65,7 +72,7 @@ def starts_many_commands(page):
         if examples(page)
     ],
 )
-def test_the_examples_run(page, demo_folder, tmp_path, monkeypatch, needs):
+def test_the_examples_run(page, demo_folder, tmp_path, monkeypatch, capsys, needs):
     blocks = examples(page)
     in_shell = any(kind == "sh" for kind, _ in blocks)
     needs(not in_shell or all(map(shutil.which, ["bash", "curl"])), "bash and curl are needed")
@@ -97,6 +104,11 @@ def test_the_examples_run(page, demo_folder, tmp_path, monkeypatch, needs):
             assert (ran.returncode, "Error:" in ran.stderr) == (0, False), (
                 f"{code}\n{ran.stdout[-2000:]}\n{ran.stderr}"
             )
+            print(ran.stdout)
+
+    if page.parent.name == "tutorials":
+        printed = capsys.readouterr().out
+        assert shown_output(page).search(printed), f"the page shows other output than:\n{printed}"
 
 
 @each(REFERENCE["PAGES"])
@@ -126,3 +138,9 @@ def test_relative_links_lead_somewhere(page):
         ):
             broken.append(link)
     assert not broken
+
+
+def test_the_index_lists_every_page():
+    index = ROOT / "docs" / "README.md"
+    linked = {index.parent / path for path in re.findall(r"\]\(([^)#]+)", prose_of(index))}
+    assert set(PAGES) - linked == {ROOT / "README.md", index}

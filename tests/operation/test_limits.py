@@ -61,10 +61,10 @@ CONSTANTS = {
     "a SPARQL query's memory": QueryLimits.memory_mb,
     "SPARQL queries running": QueryLimits.workers,
     "silence while a body is sent": limits.SILENT_SECONDS,
-    "SPARQL queries in hand": limits.QUEUE_LENGTH,
-    "writes in hand for one world": limits.QUEUE_LENGTH,
-    "checks and answers in hand for one world": limits.QUEUE_LENGTH,
-    "requests in hand": limits.REQUESTS_IN_HAND,
+    "SPARQL queries in progress": limits.QUEUE_LENGTH,
+    "writes in progress for one world": limits.QUEUE_LENGTH,
+    "checks and answers in progress for one world": limits.QUEUE_LENGTH,
+    "requests in progress": limits.REQUESTS_IN_HAND,
 }
 
 
@@ -195,7 +195,7 @@ def test_uploads_together_have_a_limit(served, eventually):
     def upload():
         return served.http.put(f"{W}/shapes?dry_run=1", content=b" " * 100_000)
 
-    what = "bodies in hand, together"
+    what = "bodies in progress, together"
     half = TABLE[what].most // 2
     stalled = [begin(served, "POST", "/import", half * 10**6) for _ in range(2)]
     eventually(lambda: "in_hand 3" in served.http.get("/metrics").text)

@@ -28,7 +28,7 @@ def test_the_vocabulary_page_has_every_term(file):
     assert terms and [term for term in terms if f"\n| `{term}` |" not in text] == []
 
 
-def test_the_guide_names_every_annotation_and_field():
+def test_the_ontology_page_names_every_annotation_and_field():
     annotations = [rule.replace(LG, "lg:") for rule in (*SWITCHES, *LINKS) if rule.startswith(LG)]
-    text = page("guides/protege.md")
+    text = page("reference/ontology.md")
     assert [n for n in (*annotations, *PredicateRules.model_fields) if f"`{n}`" not in text] == []
