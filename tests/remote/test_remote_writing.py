@@ -126,12 +126,12 @@ def test_a_large_write_is_all_or_nothing(open_store, proxy, graph, fault, skip, 
 WRITER = """
 import json, pathlib, sys
 from loregraph.store.interface import Edit
-from loregraph.store.remote.endpoint import Endpoint
+from loregraph.store.remote.endpoint import SparqlEndpoint
 from loregraph.store.remote.store import RemoteStore
 from loregraph.store.sandbox import QueryLimits
 from loregraph.store.terms import LG, thing
 urls, folder, graph, count = json.loads(sys.argv[1])
-store = RemoteStore(Endpoint(*urls, 60), pathlib.Path(folder), QueryLimits(), 1)
+store = RemoteStore(SparqlEndpoint(*urls, 60), pathlib.Path(folder), QueryLimits(), 1)
 store.hold(graph)
 store.write(graph, [Edit(graph, add=[(thing(str(i)), LG.text, '"new"') for i in range(count)])])
 """
