@@ -1,1 +1,1 @@
-"""Thin doors onto the loregraph library."""
+"""The interfaces to the loregraph library: HTTP, the command line, web pages and MCP."""

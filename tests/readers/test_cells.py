@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from loregraph.exchange.cells import cell_text, guard, is_placeholder
+from loregraph.exchange.cells import cell_text, escape_formula, is_placeholder
 
 PIECES = st.sampled_from(["'", "=", "+", "-", "@", "None", "?", "1032", ".0", "a", " ", "é"])
 
@@ -10,7 +10,7 @@ PIECES = st.sampled_from(["'", "=", "+", "-", "@", "None", "?", "1032", ".0", "a
 @settings(derandomize=True, max_examples=500)
 @given(st.lists(PIECES, max_size=5).map("".join).map(str.strip))
 def test_guarded_text_is_inert_and_comes_back(text):
-    cell = guard(text)
+    cell = escape_formula(text)
     assert not cell.startswith(("=", "+", "-", "@"))
     assert not is_placeholder(cell)
     assert cell_text(cell) == text

@@ -28,7 +28,7 @@ def unescape(text: str) -> str:
     return _ESCAPED.sub(lambda found: chr(int(found[1][1:], 16)), text) if "_x" in text else text
 
 
-def guard(text: str) -> str:
+def escape_formula(text: str) -> str:
     """A cell that no spreadsheet runs as a formula and no import takes for a placeholder."""
     text = escape(text).strip()
     return f"'{text}" if _needs_guard(text) else text

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from fastapi import Response
 
 from loregraph import BadQuery, Entity, World
-from loregraph.exchange.cells import guard
+from loregraph.exchange.cells import escape_formula
 from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.conflict import ConflictRecord
 from loregraph.lore.document import DocumentRecord
@@ -84,7 +84,7 @@ def _run(world: World, query: str) -> ResultTable | str:
 
 def _guarded(term: Binding, text: str) -> str:
     is_number = term.get("datatype") in _NUMBERS and text.removeprefix("-").isdecimal()
-    return text if is_number else guard(text)
+    return text if is_number else escape_formula(text)
 
 
 def _cells(world: World, rows: list[list[Binding]]) -> list[list[Cell]]:

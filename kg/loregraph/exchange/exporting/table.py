@@ -4,7 +4,7 @@ import csv
 import io
 from collections import Counter, defaultdict
 
-from loregraph.exchange.cells import guard, join_list
+from loregraph.exchange.cells import escape_formula, join_list
 from loregraph.exchange.exporting.extract import Extract
 from loregraph.exchange.readers.table_layouts import TEXT_TYPE
 from loregraph.lore.belief import Belief
@@ -32,7 +32,7 @@ def write(extract: Extract) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(columns)
-    writer.writerows([guard(row.get(c) or "") for c in columns] for row in rows)
+    writer.writerows([escape_formula(row.get(c) or "") for c in columns] for row in rows)
     # Without the mark, Excel reads it as Windows-1252.
     return text.getvalue().encode("utf-8-sig")
 
