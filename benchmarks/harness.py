@@ -20,7 +20,7 @@ import psutil
 class Timing:
     seconds: float
     health: float
-    """The median `GET /health`, taken between the timed requests."""
+    """The median `GET /health`, timed back to back in blocks of its own."""
 
     @property
     def trips(self) -> float:
@@ -76,12 +76,13 @@ class Client:
         """The median time of the last request that `act` makes."""
         samples, healths = [], []
         for turn in range(warm_up + times):
-            if self.give_way and turn % max(1, times // 10) == 0:
-                self.give_way()
+            if turn % max(10, times // 10) == 0:
+                if self.give_way:
+                    self.give_way()
+                healths.append(self.health(50))
             act(turn)
             samples.append(self.elapsed)
-            healths.append(self.health(3))
-        return Timing(median(samples[warm_up:]), median(healths[warm_up:]))
+        return Timing(median(samples[warm_up:]), median([*healths, self.health(50)]))
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ class Server:
 
     @property
     def disk_megabytes(self) -> float:
-        files = [f for part in ("store", "cache/search") for f in (self.folder / part).rglob("*")]
+        files = [f for part in ("store", "cache/index") for f in (self.folder / part).rglob("*")]
         return sum(file.stat().st_size for file in files if file.is_file()) / 1e6
 
 

@@ -9,7 +9,7 @@ from benchmarks import lore
 from benchmarks.harness import Timing
 from benchmarks.realm import Realm
 from benchmarks.writes import Measures, claim
-from loregraph.retrieval.question import Policy
+from loregraph.lore.policy import BuiltInPolicy
 
 
 def firsts(realm: Realm) -> Measures:
@@ -46,9 +46,9 @@ def retrievals(realm: Realm, label: str = "retrieval") -> Measures:
         ask()
 
     yield label, client.time(lambda _: ask())
-    by_policy = [client.time(lambda _, p=p: ask(policy=p), 40) for p in get_args(Policy)]  # type: ignore[misc]
+    by_policy = [client.time(lambda _, p=p: ask(policy=p), 40) for p in get_args(BuiltInPolicy)]  # type: ignore[misc]
     yield f"{label}, slowest policy", max(by_policy, key=lambda timing: timing.trips)
-    yield f"{label}, one snippet in 1,000", by_policy[get_args(Policy).index("MYTHIC_ONLY")]
+    yield f"{label}, one snippet in 1,000", by_policy[get_args(BuiltInPolicy).index("MYTHIC_ONLY")]
     yield f"{label}, as a player", client.time(lambda _: ask(audience="player"), 40)
     yield f"{label}, as a character", client.time(lambda _: ask(as_entity_id=speaker), 40)
     yield f"{label}, after a write", client.time(after_a_write, 40)

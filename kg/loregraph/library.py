@@ -25,7 +25,7 @@ from loregraph.lore.world import WorldDraft, WorldInfo, WorldPatch
 from loregraph.open_worlds import OpenWorlds
 from loregraph.reading.parser import Parser
 from loregraph.retrieval.confinement import CONFINEMENT
-from loregraph.retrieval.search import Embedder
+from loregraph.retrieval.embeddings import Embedder
 from loregraph.settings import Settings
 from loregraph.store import folder as data_folder
 from loregraph.store.embedded import EmbeddedStore
@@ -52,7 +52,9 @@ class Library:
             user_cache_path("loregraph", appauthor=False) if path is None else self.folder / "cache"
         )
         parser = Parser(self.settings.parser, parses / "parses")
-        indexes = cache / "search"
+        # Earlier releases kept a search index there.
+        shutil.rmtree(cache / "search", ignore_errors=True)
+        indexes = cache / "index"
         self._worlds = OpenWorlds(self._store, indexes, self._shared_embedder, chat, parser)
 
     def worlds(self, *, skip: int = 0, limit: int = 100) -> Page[WorldInfo]:

@@ -7,7 +7,7 @@ from pydantic import Field, SecretStr, ValidationError
 
 from loregraph.errors import Invalid
 from loregraph.lore.model import Value
-from loregraph.retrieval.search import DEFAULT_MODEL
+from loregraph.retrieval.embeddings import DEFAULT_MODEL
 from loregraph.store.sandbox import QueryLimits
 
 Positive = Annotated[float, Field(gt=0)]

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 
 from loregraph.canon.action_log import History
 from loregraph.canon.calendars import (
@@ -19,7 +18,6 @@ from loregraph.canon.documents import Documents
 from loregraph.canon.entities import Entities
 from loregraph.canon.links import Links
 from loregraph.canon.ontologies import WorldOntology
-from loregraph.canon.roster import Roster
 from loregraph.canon.snippets import Snippets
 from loregraph.canon.worlds import audit_world, stored_worlds
 from loregraph.chat import Chat
@@ -39,9 +37,11 @@ from loregraph.reading.prose import Prose
 from loregraph.reading.prose.editing import Editor
 from loregraph.retrieval.beliefs import Beliefs
 from loregraph.retrieval.confinement import CONFINEMENT
+from loregraph.retrieval.embeddings import Embedder
+from loregraph.retrieval.policies import Policies
 from loregraph.retrieval.relations import Relations
 from loregraph.retrieval.retrieval import Retrieval
-from loregraph.retrieval.search import Embedder
+from loregraph.retrieval.secret_names import SecretMatcher, wording_warnings
 from loregraph.rules.querying import expanded
 from loregraph.sparql import Sparql
 from loregraph.store.terms import THING
@@ -54,34 +54,36 @@ class World:
     def __init__(
         self,
         ledger: Ledger,
+        secret_names: Callable[[], SecretMatcher],
         embedder: Callable[[], Embedder],
         chat: Chat,
         parser: Parser,
-        cache: Path,
     ) -> None:
         self._ledger = ledger
-        roster = Roster(ledger)
-        self.retrieval = Retrieval(ledger, embedder, cache)
+        self.sparql = Sparql(
+            ledger.store.run_confined, THING + ledger.info.id, partial(expanded, ledger)
+        )
+        self.policies = Policies(ledger, self.sparql)
+        self.retrieval = Retrieval(ledger, self.policies, embedder, secret_names)
         self.relations = Relations(ledger, self.retrieval)
-        self.entities = Entities(ledger, roster)
+        self.entities = Entities(ledger)
         self.documents = Documents(ledger)
-        self.snippets = Snippets(ledger, roster)
+        self.snippets = Snippets(ledger)
         self.claims = Claims(ledger, self.retrieval.name_warnings)
         self.conflicts = Conflicts(ledger)
         self.links = Links(ledger)
         self.history = History(ledger, self._may_be_named)
-        self.ontology = WorldOntology(ledger, self.retrieval.minds.secrets.names.in_new_wordings)
-        self.shapes = WorldShapes(ledger)
-        self.beliefs = Beliefs(ledger, self.retrieval.minds)
-        self.prose = Prose(ledger, roster, chat, Editor(ledger, roster, self.retrieval, parser))
-        self.book = Book(ledger, roster, self.retrieval)
-        self.proposals = Proposals(ledger, roster, chat, parser)
-        self.prompts = Prompts(ledger, roster, self.retrieval, self.prose, chat)
-        self.files = Files(ledger, self.retrieval)
-        self.views = Views(ledger, self.retrieval.minds, self.relations)
-        self.sparql = Sparql(
-            ledger.store.run_confined, THING + ledger.info.id, partial(expanded, ledger)
+        self.ontology = WorldOntology(
+            ledger, lambda old, new: wording_warnings(ledger, secret_names(), old, new)
         )
+        self.shapes = WorldShapes(ledger)
+        self.beliefs = Beliefs(ledger)
+        self.prose = Prose(ledger, chat, Editor(ledger, self.retrieval, parser))
+        self.book = Book(ledger, self.retrieval)
+        self.proposals = Proposals(ledger, chat, parser)
+        self.prompts = Prompts(ledger, self.retrieval, self.prose, chat)
+        self.files = Files(ledger, self.retrieval, secret_names)
+        self.views = Views(ledger, self.relations)
 
     @property
     def id(self) -> str:

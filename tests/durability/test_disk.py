@@ -109,9 +109,6 @@ def test_a_lost_or_damaged_search_index_rebuilds_itself(tmp_path):
     shutil.rmtree(tmp_path / "cache")
     assert found() == expected
     for harm in (cut_short, scrambled, os.unlink):
-        for pattern in ("seal.json", "claim/meta.json", "snippet/*.*"):
-            files = list(tmp_path.glob(f"cache/search/*/{pattern}"))
-            assert files
-            for file in files:
-                harm(file)
-            assert found() == expected, (harm, pattern)
+        (file,) = tmp_path.glob("cache/index/*/index.sqlite")
+        harm(file)
+        assert found() == expected, harm

@@ -2,14 +2,13 @@
 
 import pytest
 
-from loregraph.canon.roster import Roster
 from loregraph.reading.story import Story
 
 
 @pytest.fixture(scope="module")
 def story(library):
     ledger = library.create_world("A world with no canon")._ledger
-    return lambda *texts: Story(ledger, Roster(ledger), texts)
+    return lambda *texts: Story(ledger, texts)
 
 
 def speakers(story):

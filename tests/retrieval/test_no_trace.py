@@ -26,7 +26,7 @@ from loregraph import (
 )
 from loregraph.exchange.exporting.formats import ExportFormat
 from loregraph.ledger.signature import actions_taken
-from loregraph.retrieval.question import Policy
+from loregraph.lore.policy import BuiltInPolicy
 from loregraph_api.access.permissions import ROUTE_PERMISSIONS, Permission
 from loregraph_api.access.tokens import Named, Tokens
 from loregraph_api.http.app import create_app
@@ -292,7 +292,7 @@ def retrievals(history):
     """Asked after each step, so that every cache has to follow the writes one by one."""
     readers = [
         {"audience": "player", "at": "1000", "context": "dream"},
-        {"audience": "public", "policy": history.rng.choice(get_args(Policy))},
+        {"audience": "public", "policy": history.rng.choice(get_args(BuiltInPolicy))},
         {"as_entity_id": history.guard},
     ]
     queries = (EVERYTHING, "Where does the uncle of Heir work?")

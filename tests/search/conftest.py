@@ -1,6 +1,6 @@
 import pytest
 
-from loregraph.retrieval.search import Embedder, SearchIndex, lexicon
+from loregraph.retrieval.embeddings import Embedder
 
 
 @pytest.fixture(scope="session")
@@ -10,18 +10,3 @@ def embedder(needs, tmp_path_factory):
     needs(embedder.why_lexical is None, embedder.why_lexical)
     yield embedder
     embedder.close()
-
-
-@pytest.fixture(params=["fresh", "saved"])
-def index_of(request, monkeypatch):
-    """Builds an index whose entries are still fresh, or else are found through tantivy."""
-    monkeypatch.setattr(lexicon, "SCAN_LIMIT", 0)
-
-    def build(*entries):
-        index = SearchIndex()
-        index.put(entries)
-        if request.param == "saved":
-            index.save()
-        return index
-
-    return build

@@ -3,13 +3,16 @@ import subprocess
 import sys
 import threading
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
-from loregraph.retrieval.search import DEFAULT_MODEL, Embedder, Entry, Filter, SearchIndex, model
+from loregraph.retrieval import embeddings as model
+from loregraph.retrieval.embeddings import DEFAULT_MODEL, Embedder
+from search.corpus import Corpus, Item
 
 TALES = [
-    Entry(id=id, kind="snippet", text=text, sequence=number)
+    Item(id=id, text=text, sequence=number)
     for number, (id, text) in enumerate(
         {
             "king": "The king drowned in the lake. His crown was never found.",
@@ -21,21 +24,22 @@ TALES = [
 PARAPHRASE = "Which monarch died underwater?"
 
 
-def found(index, question, *where):
-    return [hit.id for hit in index.search("snippet", question, *where)]
+found = Corpus.ids
 
 
-def tales(embedder, folder=None):
-    index = SearchIndex(folder, embedder)
-    index.put(TALES, mark=1)
+def tales(embedder, file=None):
+    embedder.wait(60)
+    index = Corpus(TALES, embedder=embedder, file=file)
     assert embedder.wait(60)
     return index
 
 
 def python(code, **variables):
-    run = [sys.executable, "-c", f"from loregraph.retrieval.search import *\n{code}"]
+    run = [sys.executable, "-c", f"from search.corpus import *\n{code}"]
     env = os.environ | variables
-    return subprocess.run(run, env=env, capture_output=True, text=True, check=True).stdout
+    return subprocess.run(
+        run, env=env, cwd=Path(__file__).parents[1], capture_output=True, text=True, check=True
+    ).stdout
 
 
 def test_a_paraphrase_is_found_and_nonsense_is_not(embedder):
@@ -45,20 +49,19 @@ def test_a_paraphrase_is_found_and_nonsense_is_not(embedder):
 
 
 def test_private_text_lends_no_meaning(embedder):
-    index = SearchIndex(None, embedder)
-    index.put([Entry(id="a", kind="snippet", private=TALES[0].text)])
+    index = Corpus([Item("a", private=TALES[0].text)], embedder=embedder)
     embedder.wait(60)
     assert found(index, PARAPHRASE) == ["a"]
-    assert found(index, PARAPHRASE, Filter(private=False)) == []
+    assert found(index, PARAPHRASE, private=False) == []
 
 
-def test_a_busy_model_blocks_nothing_and_new_labels_need_no_embedding(embedder):
+def test_a_busy_model_blocks_nothing_and_a_new_rank_needs_no_embedding(embedder):
     index = tales(embedder)
     started, release = threading.Event(), threading.Event()
     embedder.submit(lambda: (started.set(), release.wait(30)))
     started.wait(30)
     try:
-        index.put([replace(TALES[0], labels=["new"]), replace(TALES[1], text="Skarl drums.")])
+        index.put([replace(TALES[0], rank=1), replace(TALES[1], text="Skarl drums.")])
         assert (index.pending, embedder.wait(0)) == (1, False)
         assert found(index, "Skarl") == ["bread"]
         assert found(index, PARAPHRASE) == ["king"]
@@ -71,18 +74,25 @@ def test_a_model_in_a_folder_and_its_cache_on_disk(embedder, tmp_path, monkeypat
     folder = model.fetch(DEFAULT_MODEL)[1].parent
     (tmp_path / "vectors.sqlite").write_text("damaged " * 100)
     first = Embedder(folder, tmp_path)
-    tales(first, tmp_path / "index").close()
+    tales(first)
     first.close()
 
     second = Embedder(str(folder), tmp_path)
     second.wait(60)
     embedded, embed = [], model.Model.embed
     monkeypatch.setattr(model.Model, "embed", lambda m, t: embedded.append(t) or embed(m, t))
-    index = SearchIndex(tmp_path / "index", second)
-    second.wait(60)
+    index = tales(second)
     assert (found(index, PARAPHRASE), embedded) == (["king"], [PARAPHRASE])
     second.close()
     assert (found(index, PARAPHRASE), found(index, "lake")) == ([], ["king"])
+
+
+def test_saved_vectors_are_used_at_once(embedder, tmp_path):
+    first = tales(embedder, tmp_path / "index")
+    first.stored.save()
+    first.stored.close()
+    index = Corpus(embedder=embedder, file=tmp_path / "index")
+    assert (index.pending, found(index, PARAPHRASE)) == (0, ["king"])
 
 
 @pytest.mark.parametrize(
@@ -112,7 +122,7 @@ def test_offline_says_so(tmp_path):
 def test_off_imports_nothing():
     code = """import sys
 e = Embedder("off")
-SearchIndex(None, e).search("entity", "king")
+Corpus(embedder=e).search("king")
 print(e.why_lexical, {"onnxruntime", "tokenizers", "huggingface_hub"} & set(sys.modules))"""
     assert python(code) == "Search is lexical only: embeddings are switched off. set()\n"
 
@@ -122,7 +132,7 @@ def test_a_process_can_end_while_embedding(embedder):
     code = """e = Embedder()
 print(e.why_lexical, e.loading)
 e.wait()
-index = SearchIndex(None, e)
-index.put(Entry(id=str(n), kind="snippet", text=f"Tale {n}.") for n in range(2000))
+index = Corpus(embedder=e)
+index.put(Item(id=str(n), text=f"Tale {n}.") for n in range(2000))
 print(index.pending > 0, e.loading)"""
     assert python(code) == "Search is lexical only: the model is still loading. True\nTrue False\n"

@@ -15,16 +15,14 @@ from .promises import Part
 # These have no underscore because other parts of loregraph call them. They are no promise.
 INTERNAL = {
     "Library.backup_pieces",
-    "World.entities.ids_named",
     "World.ontology.lacks",
+    "World.policies.test_for",
     "World.proposals.can_use_llm",
     "World.prose.review",
     "World.relations.statements",
-    "World.retrieval.close",
     "World.retrieval.reader",
     "World.sparql.answer",
     "World.sparql.description",
-    "World.retrieval.minds",
     "World.views",
 }
 

@@ -129,7 +129,7 @@ def say(world):
 
 @pytest.fixture
 def path_of():
-    return lambda world, name: f"/entities/{world.views.directory.called(name)[0].id}"
+    return lambda world, name: f"/entities/{world.views.entities.called(name)[0].id}"
 
 
 @pytest.fixture

@@ -98,6 +98,8 @@ _TABLE = {
         GET W/mismatches
         GET W/ontology
         GET W/ontology/versions
+        GET W/policies
+        GET W/policies/{name}
         GET W/predicates
         GET W/predicates/{name:path}
         GET W/proposals
@@ -174,6 +176,7 @@ _TABLE = {
         PUT W/ontology
         POST W/ontology/upgrade
         POST W/ontology/versions/{version}/restore
+        PUT DELETE W/policies/{name}
         PUT W/predicates/{name:path}
         POST W/proposals/accept
         POST W/proposals/reject

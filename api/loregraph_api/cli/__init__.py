@@ -28,6 +28,7 @@ COMMANDS = {
     "undo": "history",
     "query": "queries",
     "retrieve": "queries",
+    "policy": "queries",
     "relation": "queries",
     "ontology": "ontology",
     "export": "files",

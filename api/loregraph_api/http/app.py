@@ -20,6 +20,7 @@ from loregraph_api.http import (
     history,
     links,
     ontology,
+    policies,
     prompts,
     prose,
     reading,
@@ -39,7 +40,7 @@ _VERSION = version("loregraph")
 # A request is matched against each route in turn, so the busiest come first.
 _IN_A_WORLD = (
     *(claims, retrieval, prompts, entities, conflicts, links, documents, snippets),
-    *(prose, reading, sparql, ontology, shapes, files, history),
+    *(prose, reading, sparql, ontology, shapes, policies, files, history),
 )
 
 

@@ -88,7 +88,7 @@ async def query_by_post(world: OpenWorld, request: Request, body: RawBody) -> Re
         parameters = _parameters(in_url + b"&" + body)
     elif content_type == _QUERY:
         parameters = _parameters(in_url)
-        parameters.setdefault("query", []).append(_text(body))
+        parameters.setdefault("query", []).append(query_text(body))
     elif content_type == _UPDATE:
         raise BadQuery(READ_ONLY)
     else:
@@ -127,11 +127,11 @@ def _parameters(encoded: bytes) -> Parameters:
         raise BadQuery("A parameter is not UTF-8. Encode it as UTF-8, then escape it.") from error
 
 
-def _text(body: bytes) -> str:
+def query_text(body: bytes) -> str:
     # Windows tools save a query file as UTF-16, and curl sends it as it is.
     wide = body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        return body.decode("utf-16" if wide else "utf-8")
+        return body.decode("utf-16" if wide else "utf-8-sig")
     except UnicodeDecodeError as error:
         raise BadQuery(
             f"The query is not UTF-8 at byte {error.start}. Save it as UTF-8."

@@ -8,7 +8,8 @@ from rdflib import Graph, URIRef
 from loregraph.generation.quoting import plain, quoted
 from loregraph.lore.claim import MENTIONED
 from loregraph.lore.model import Name, When
-from loregraph.retrieval.question import Audience, Policy
+from loregraph.lore.policy import BuiltInPolicy, PolicyName
+from loregraph.retrieval.question import Audience
 from loregraph.store.terms import PREFIXES
 from loregraph_api.client.api import Api
 from loregraph_api.client.words import circumstances, counted
@@ -61,8 +62,11 @@ class QuestionTool(WorldTool):
     """A character's name, to get only what they believe, true or not."""
     audience: Audience | None = None
     """Who the text is for. "public" leaves out secrets; "player" also hides what is myth."""
-    policy: Policy | None = None
-    """By default HYBRID, which is everything. CANON_TRUE_ONLY keeps only what is true."""
+    policy: BuiltInPolicy | PolicyName | None = None
+    """By default HYBRID, which is everything. CANON_TRUE_ONLY keeps only what is true.
+
+    A world may have more of its own.
+    """
     up_to: Name | None = None
     """A chapter's title, to keep to what a reader knows by its end, with no spoiler."""
 

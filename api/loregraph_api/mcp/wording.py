@@ -4,8 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from loregraph.generation.quoting import quoted
-from loregraph.retrieval.cards import Correction
-from loregraph.retrieval.caveats import conflict_marker
+from loregraph.retrieval.cards import Correction, conflict_marker
 from loregraph.retrieval.corrections import corrected_text
 
 Json = dict[str, Any]

@@ -15,9 +15,9 @@ from loregraph import Calendar, Entity
 from loregraph.lore.calendar import read_date
 from loregraph.lore.dates import DAWN, DOOM, NotADate, StoryDate
 from loregraph.lore.sentences import circumstances
-from loregraph.views.chronicle import Entry, Timeline
-from loregraph.views.citing import Citation
+from loregraph.views.citing import CitedClaim
 from loregraph.views.kin import Branch, Family, Marks, Person
+from loregraph.views.timeline import Timeline, TimelineEntry
 from loregraph_api.web.words import TRUTHS
 
 _MOST_TICKS, _MARGIN = 6, 4
@@ -95,7 +95,7 @@ class Axis(NamedTuple):
 
 
 class TimelineRow(NamedTuple):
-    entry: Entry
+    entry: TimelineEntry
     year: str
     x: float
     start: float
@@ -153,7 +153,7 @@ def _covering(days: Iterable[int | None]) -> Axis:
     return Axis(min(known), max(known))
 
 
-def _row(entry: Entry, axis: Axis, calendar: Calendar) -> TimelineRow:
+def _row(entry: TimelineEntry, axis: Axis, calendar: Calendar) -> TimelineRow:
     start, end, claim = entry.start, entry.end, entry.citation.claim
     if entry.death is not None:
         shape, start, end = "life", entry.day, entry.death
@@ -282,7 +282,7 @@ def family_tree(family: Family, calendar: Calendar) -> GraphLayout | None:
 
 
 def claim_graph(
-    entity: Entity, incoming: list[Citation], outgoing: list[Citation]
+    entity: Entity, incoming: list[CitedClaim], outgoing: list[CitedClaim]
 ) -> GraphLayout | None:
     """Claims read from left to right: their subjects, the entity, then their objects."""
     if not incoming and not outgoing:

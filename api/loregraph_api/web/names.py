@@ -8,7 +8,7 @@ _MOST_LISTED = 8
 
 def spellings(world: World, entities: list[Entity]) -> list[str]:
     """For each entity, the shortest way to type it that means no other."""
-    bearers = world.views.directory.bearers({entity.canonical_name for entity in entities})
+    bearers = world.views.entities.bearers({entity.canonical_name for entity in entities})
     return [in_full(e) if bearers[e.canonical_name][1:] else e.canonical_name for e in entities]
 
 
@@ -24,11 +24,11 @@ def find(world: World, typed: str | None, besides: str | None = None) -> Entity 
     """The entity that was typed. Among namesakes, it is not the one with the id `besides`."""
     if not typed:
         return None
-    found = world.views.directory.called(typed)
+    found = world.views.entities.called(typed)
     if not found and typed.endswith("]"):
         # A name or a key may hold a bracket of its own.
         names = [typed[:at] for at in range(len(typed[:1001])) if typed.startswith(" [", at)]
-        bearers = (e for name in names[:_MOST_LISTED] for e in world.views.directory.called(name))
+        bearers = (e for name in names[:_MOST_LISTED] for e in world.views.entities.called(name))
         found = [entity for entity in bearers if in_full(entity) == typed]
     found = [entity for entity in found if entity.id != besides] or found
     if len(found) > 1:

@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from loregraph.errors import Invalid, Unavailable
-from loregraph.ledger.change import Moment
+from loregraph.ledger.change import WriteTime
 from loregraph.ledger.graphs import CATALOGUE, Graphs
 from loregraph.store.folder import whole_file
 from loregraph.store.interface import Store
@@ -216,7 +216,7 @@ def _worlds(store: Store, ids: list[str]) -> Iterator[tuple[str, Iterator[str]]]
         query = f"SELECT ?t {{ GRAPH {CATALOGUE} {{ {thing(id)} lg:clock ?t }} }}"
         # A world that has been deleted since it was listed has no clock.
         for (clock,) in store.select(query)[:1]:
-            yield id, _stored_revisions(store, id, Moment(int(clock)).time)
+            yield id, _stored_revisions(store, id, WriteTime(int(clock)).time)
 
 
 def _stored_revisions(store: Store, world_id: str, moment: datetime) -> Iterator[str]:

@@ -12,7 +12,7 @@ from loregraph.backups.file import TOKENS, Contents, Damaged, converted, read, s
 from loregraph.canon.rule_changes import rulebook_of
 from loregraph.errors import Invalid, NotFound, Refused
 from loregraph.ledger import copying
-from loregraph.ledger.change import Change, Moment
+from loregraph.ledger.change import Change, WriteTime
 from loregraph.ledger.copying import Histories
 from loregraph.ledger.graphs import Graphs
 from loregraph.ledger.kinds import decode
@@ -128,7 +128,7 @@ def _as_change(store: Store, id: str, records: Histories) -> tuple[Ledger, Chang
     if not isinstance(info, WorldInfo):
         raise Damaged("a world lacks its name and settings")
     ledger = Ledger(store, info, Rulebook(Ontology(), Calendar()), clock=0)
-    change = copying.laid_out(ledger, Moment(time.time_ns() // 1000), records)
+    change = copying.laid_out(ledger, WriteTime(time.time_ns() // 1000), records)
     # This spares asking the store for an earlier revision of each.
     change.created.update(records)
     try:

@@ -5,6 +5,7 @@ from datetime import datetime
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
 from pydantic_core import to_jsonable_python
 
 from loregraph.canon import history, undoing
@@ -23,7 +24,6 @@ from loregraph.lore.entity import Entity
 from loregraph.lore.model import Page, R, Record, zoned
 from loregraph.store.terms import LG, LORE, RDF, id_of, thing
 
-_ACTIONS = "?r a lg:Action ."
 _DELETED: dict[DeletedKind, type[Record]] = {
     "entity": Entity,
     "duplicate": Entity,
@@ -51,10 +51,10 @@ class History:
             found = ledger.get(ActionRecord, ids).values()
             page = Page.of(sorted(found, key=lambda action: -action.sequence), skip, limit)
         else:
-            total = ledger.page(ActionRecord, _ACTIONS, 0, 0, deleted=True).total
-            start, end = max(total - skip - limit, 0), max(total - skip, 0)
-            oldest_first = ledger.page(ActionRecord, _ACTIONS, start, end - start, deleted=True)
-            page = Page(oldest_first.items[::-1], total)
+            with ledger.index() as index:
+                rows = index.oldest_first(np.flatnonzero(index.having(kind="Action")))
+                newest = index.ids(rows[::-1][skip : skip + limit])
+            page = Page(ledger.in_order(ActionRecord, newest), len(rows))
         return Page([action.as_read() for action in page], page.total)
 
     def get(self, id: str) -> Action:

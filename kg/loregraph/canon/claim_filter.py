@@ -1,11 +1,11 @@
-"""Which claims a list holds: as SPARQL for the present, and in Python for past revisions."""
+"""Which claims a list holds: in the index for the present, and one by one for past revisions."""
 
+from loregraph.ledger.index import Index, Mask
 from loregraph.lore.claim import ClaimRecord, PredicateName, State, Truth
 from loregraph.lore.dates import DAWN, DOOM
 from loregraph.lore.model import Id, Instant, Value, When
 from loregraph.lore.rulebook import Rulebook
 from loregraph.lore.statements import bound, date_of
-from loregraph.store.terms import LG, LORE, PROV, RDF, literal, thing
 
 
 class ClaimFilter(Value):
@@ -21,28 +21,19 @@ class ClaimFilter(Value):
     as_of: Instant | None = None
     """A moment of our time: read what had been recorded by then."""
 
-    def pattern(self, rulebook: Rulebook) -> str:
-        """A pattern on `?r`, with the most selective triple first."""
-        predicate = self.predicate and rulebook.ontology.predicate(self.predicate).name
-        wanted = {
-            PROV.wasDerivedFrom: self.snippet_id and thing(self.snippet_id),
-            RDF.subject: self.entity_id and thing(self.entity_id),
-            RDF.object: self.object_entity_id and thing(self.object_entity_id),
-            RDF.predicate: predicate and LORE[predicate],
-            LG.state: self.state != "active" and LG[self.state],
-            LG.truth: self.truth_status and LG[self.truth_status],
-        }
-        parts = [f"?r {name} {value} ." for name, value in wanted.items() if value]
-        if self.state == "active":
-            parts.append("?r lg:state lg:active .")
+    def mask(self, index: Index, rulebook: Rulebook) -> Mask:
+        mask = index.having(
+            state=self.state,
+            subject=self.entity_id,
+            object=self.object_entity_id,
+            source=self.snippet_id,
+            type=self.predicate and rulebook.ontology.predicate(self.predicate).name,
+            truth=self.truth_status,
+        )
         if self.at:
-            day = literal(rulebook.day(self.at, "at"))
-            parts += [
-                f"FILTER NOT EXISTS {{ ?r lg:fromDay ?start FILTER (?start > {day}) }}",
-                f"FILTER NOT EXISTS {{ ?r lg:untilDay ?end FILTER (?end <= {day}) }}",
-                f"FILTER NOT EXISTS {{ ?r lg:firstDay ?first FILTER (?first > {day}) }}",
-            ]
-        return " ".join(parts)
+            day = rulebook.day(self.at, "at")
+            mask &= (index["start"] <= day) & (day < index["end"])
+        return mask
 
     def admits(self, claim: ClaimRecord, rulebook: Rulebook) -> bool:
         named = rulebook.ontology.predicate

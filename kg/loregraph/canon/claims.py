@@ -12,6 +12,7 @@ from loregraph.canon.presenting import claims_as_read, claims_as_written, open_c
 from loregraph.canon.writing import admit, admit_each, writing
 from loregraph.errors import Invalid, NotFound
 from loregraph.ledger.change import Change
+from loregraph.ledger.index_view import IndexView
 from loregraph.ledger.ledger import Ledger
 from loregraph.lore.action import Action, ActionRecord, Replacement, action_id
 from loregraph.lore.claim import (
@@ -102,9 +103,11 @@ class Claims:
         ledger, wanted = self._ledger, wanted or ClaimFilter()
         if wanted.as_of:
             return history.claims_as_of(ledger, wanted, wanted.as_of, skip, limit)
-        pattern = history.following_merges(ledger, wanted).pattern(ledger.rulebook)
-        page = ledger.page(ClaimRecord, pattern, skip, limit, deleted=wanted.state == "deleted")
-        return Page(claims_as_read(ledger, page.items), page.total)
+        present = history.following_merges(ledger, wanted)
+        page = ledger.page(
+            ClaimRecord, lambda index: present.mask(index, ledger.rulebook), skip, limit
+        )
+        return Page(claims_as_read(IndexView(ledger), page.items), page.total)
 
     def update(
         self,

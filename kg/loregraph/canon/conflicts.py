@@ -1,5 +1,7 @@
 """A world's conflicts, and the author's decisions on them."""
 
+import numpy as np
+
 from loregraph.canon import resolutions, staging
 from loregraph.canon.actions import record_action
 from loregraph.canon.history import survivor
@@ -8,11 +10,12 @@ from loregraph.canon.resolutions import quote, reopen
 from loregraph.canon.writing import writing
 from loregraph.errors import Invalid, Refused
 from loregraph.ledger.change import Change
+from loregraph.ledger.index import Index, Mask
 from loregraph.ledger.ledger import Ledger
 from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.conflict import Choice, Conflict, ConflictDraft, ConflictRecord, Status
 from loregraph.lore.model import Id, Name, Page, Value
-from loregraph.store.terms import LG, literal, thing
+from loregraph.store.terms import LG
 
 
 class ConflictFilter(Value):
@@ -36,20 +39,28 @@ class Conflicts:
     ) -> Page[Conflict]:
         """Conflicts in the order that they opened: by default, those still open."""
         ledger, wanted = self._ledger, wanted or ConflictFilter()
-        pattern = f"?r lg:involves {thing(wanted.claim_id)} . " if wanted.claim_id else ""
-        pattern += f"?r lg:conflictStatus {LG[wanted.status]} . "
-        pattern += f"?r lg:rule {literal(wanted.rule)} . " if wanted.rule else ""
-        if wanted.entity_id:
-            # This depends on the claims as well as the conflicts, so it is not a list to keep.
-            matches = ledger.page(ConflictRecord, pattern, 0, 2**31).items
-            claims = ledger.get(ClaimRecord, {id for c in matches for id in c.claim_ids})
-            entity_id = survivor(ledger, wanted.entity_id)
-            about = {id for id, claim in claims.items() if entity_id in claim.entity_ids}
-            matches = [conflict for conflict in matches if about & conflict.claim_ids]
-            page = Page.of(matches, skip, limit)
-        else:
-            page = ledger.page(ConflictRecord, pattern, skip, limit)
+        among = None
+        if wanted.claim_id or wanted.entity_id:
+            among = [conflict.id for conflict in self._involving(wanted)]
+
+        def where(index: Index) -> Mask:
+            mask = index.having(kind="Conflict", state=wanted.status, type=wanted.rule)
+            return mask if among is None else mask & index.mask(index.rows(among))
+
+        page = ledger.page(ConflictRecord, where, skip, limit)
         return Page(conflicts_as_read(ledger, page.items), page.total)
+
+    def _involving(self, wanted: ConflictFilter) -> list[ConflictRecord]:
+        """The conflicts of the filter's claim, or of any claim about its entity, or of both."""
+        ledger, ids = self._ledger, [wanted.claim_id or ""]
+        if not wanted.entity_id:
+            return ledger.referring(ConflictRecord, LG.involves, ids)
+        entity_id = survivor(ledger, wanted.entity_id)
+        with ledger.index() as index:
+            about = index.having(subject=entity_id) | index.having(object=entity_id)
+            ids = index.ids(np.flatnonzero(about & index["contested"]))
+        conflicts = ledger.referring(ConflictRecord, LG.involves, ids)
+        return [c for c in conflicts if not wanted.claim_id or wanted.claim_id in c.claim_ids]
 
     def add(self, draft: ConflictDraft) -> Conflict:
         """Open a conflict by hand, between two claims that no rule sets at odds."""

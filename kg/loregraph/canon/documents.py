@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from loregraph.canon import concurrency, history, undoing
 from loregraph.canon.actions import action_of, name_of
 from loregraph.canon.cascades import delete_documents
@@ -22,7 +24,6 @@ from loregraph.lore.document import (
     Indexed,
     Manuscript,
     Mode,
-    reading_order,
 )
 from loregraph.lore.model import Found, Page
 from loregraph.store.terms import LG, id_of, literal
@@ -50,7 +51,7 @@ class Documents:
 
     def page(self, *, skip: int = 0, limit: int = 100) -> Page[Document]:
         """Those with a position in reading order, and then the others, oldest first."""
-        page = in_reading_order(self._ledger, "?r a lg:Document .", skip, limit)
+        page = in_reading_order(self._ledger, "", skip, limit)
         return Page(_with_text(self._ledger, page.items), page.total)
 
     def search(
@@ -117,15 +118,15 @@ class Documents:
 
 
 def in_reading_order(ledger: Ledger, pattern: str, skip: int, limit: int) -> Page[DocumentRecord]:
-    """Part of the list of documents `?r` that match a pattern."""
-    rows = ledger.store.select(f"""SELECT DISTINCT ?r ?p ?n {{ GRAPH {ledger.graphs.world} {{
-        ?r lg:position ?p ; lg:sequence ?n . {pattern} }} }}""")
-    rows = sorted(rows, key=lambda row: (int(row[1]), int(row[2])))
-    ids = [id_of(row[0]) for row in rows[skip : skip + limit]]
-    others = pattern + " FILTER NOT EXISTS { ?r lg:position ?position }"
-    rest = ledger.page(DocumentRecord, others, max(0, skip - len(rows)), limit - len(ids))
-    placed = sorted(ledger.get(DocumentRecord, ids).values(), key=reading_order)
-    return Page([*placed, *rest.items], len(rows) + rest.total)
+    """Part of the list of documents: those `?r` that match a pattern, or with none, all."""
+    query = f"SELECT ?r {{ GRAPH {ledger.graphs.world} {{ {pattern} }} }}"
+    matches = [id_of(iri) for (iri,) in ledger.store.select(query)] if pattern else None
+    with ledger.index() as index:
+        mask = index.living("Document")
+        rows = np.flatnonzero(mask if matches is None else mask & index.mask(index.rows(matches)))
+        rows = rows[np.lexsort([index["sequence"][rows], index["start"][rows]])]
+        ids = index.ids(rows[skip : skip + limit])
+    return Page(ledger.in_order(DocumentRecord, ids), len(rows))
 
 
 def _unchanged(

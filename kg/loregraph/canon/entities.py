@@ -4,7 +4,7 @@ from loregraph.canon import concurrency, history, undoing
 from loregraph.canon.actions import action_of
 from loregraph.canon.cascades import check_keys_are_free, delete_entities, merge
 from loregraph.canon.concurrency import check_unchanged
-from loregraph.canon.roster import Roster
+from loregraph.canon.names import of_type, search_names
 from loregraph.canon.writing import guard, writing
 from loregraph.errors import NotFound, Refused
 from loregraph.ledger.change import Change
@@ -13,13 +13,11 @@ from loregraph.lore.action import Action
 from loregraph.lore.claim import OnConflict
 from loregraph.lore.entity import Entity, EntityDraft, EntityPatch
 from loregraph.lore.model import Found, Page, new_id
-from loregraph.store.terms import LORE
 
 
 class Entities:
-    def __init__(self, ledger: Ledger, roster: Roster) -> None:
+    def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
-        self._roster = roster
 
     def add(self, draft: EntityDraft, *, idempotency_key: str | None = None) -> Entity:
         """Add an entity. A retry with the same `idempotency_key` returns the first try's."""
@@ -36,20 +34,17 @@ class Entities:
         return self._ledger.entity(id)
 
     def page(self, *, type: str | None = None, skip: int = 0, limit: int = 100) -> Page[Entity]:
-        of_type = f"?r a {LORE[self._ledger.rulebook.ontology.class_name(type)]} ." if type else ""
-        return self._ledger.page(Entity, f"{of_type} ?r a lg:Entity .", skip, limit)
+        ledger = self._ledger
+        return ledger.page(Entity, lambda index: of_type(index, ledger, type), skip, limit)
 
     def search(
         self, query: str = "", *, type: str | None = None, offset: int = 0, limit: int = 20
     ) -> Found[Entity]:
         """Entities with this text in a name or an alias, whatever its case or accents."""
-        ids = self._roster.search(query, type)
-        entities = self._ledger.get(Entity, ids[offset : offset + limit])
-        return Found(total=len(ids), results=[entities[id] for id in ids[offset : offset + limit]])
-
-    def ids_named(self, query: str, *, type: str | None = None, aliases: bool = True) -> list[str]:
-        """The ids of all that `search` would find, in its order."""
-        return self._roster.search(query, type, aliases)
+        with self._ledger.index() as index:
+            rows = search_names(index, query, of_type(index, self._ledger, type))
+            ids = index.ids(rows[offset : offset + limit])
+        return Found(total=len(rows), results=self._ledger.in_order(Entity, ids))
 
     def versions(self, id: str) -> list[Entity]:
         """Every version of an entity, oldest first."""

@@ -1,7 +1,5 @@
 """Linking a value that was written as text to the entity that has it as a name."""
 
-import threading
-from collections import defaultdict
 from collections.abc import Iterable
 from typing import Annotated
 
@@ -11,7 +9,6 @@ from loregraph.canon.actions import MOST_NAMED, names_of
 from loregraph.canon.presenting import claims_as_read
 from loregraph.canon.writing import guard, writing
 from loregraph.errors import Refused
-from loregraph.ledger.change import Change
 from loregraph.ledger.ledger import Ledger
 from loregraph.ledger.view import View
 from loregraph.lore.action import Action
@@ -20,7 +17,9 @@ from loregraph.lore.entity import Entity
 from loregraph.lore.model import MAX_NAME, Id, Page, Value
 from loregraph.lore.names import text_key
 from loregraph.rules.unlinked import entities_named, linked
-from loregraph.store.terms import LG, RDF, literal
+from loregraph.store.terms import LG
+
+_TEXT = "text:"
 
 
 class UnlinkedValue(Value):
@@ -50,7 +49,6 @@ class Linking(Value):
 class Links:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
-        self._texts = _TextIndex(ledger)
 
     def page(
         self, *, entity_id: str | None = None, skip: int = 0, limit: int = 100
@@ -99,7 +97,10 @@ class Links:
                 f"SELECT ?name {{ GRAPH {self._ledger.graphs.world} {{ ?e {LG.nameKey} ?name }} }}"
             )
             names = [name for (name,) in self._ledger.store.select(query)]
-        claims = view.find(ClaimRecord, RDF.object, map(literal, self._texts.spellings(names)))
+        with view.index() as index:
+            rows = index.with_key(*(_TEXT + name for name in names))
+            ids = index.ids(index.oldest_first(rows))
+        claims = view.in_order(ClaimRecord, ids)
         claims = [claim for claim in claims if claim.state in ("active", "staged")]
         named = entities_named(view, claims)
         return [
@@ -130,38 +131,9 @@ def _chosen(
     return pairs
 
 
-class _TextIndex:
-    """How claims spell their text objects, which the store can only match exactly.
-
-    It is read on first use and added to after each write. A spelling that has gone finds no claim.
-    """
-
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
-        self._lock = threading.Lock()
-        self._spellings: defaultdict[str, set[str]] | None = None
-        self._written: set[str] | None = None
-        ledger.listeners.append(self._note)
-
-    def spellings(self, keys: Iterable[str]) -> set[str]:
-        with self._lock:
-            texts = []
-            if self._spellings is None or self._written is None:
-                self._written = set()
-                texts = [text for (text,) in self._ledger.store.select(self._query())]
-                self._spellings = defaultdict(set)
-            while self._written:
-                texts.append(self._written.pop())
-            for text in texts:
-                self._spellings[text_key(text)].add(text)
-            return {text for key in keys for text in self._spellings.get(key, ())}
-
-    def _query(self) -> str:
-        return f"""SELECT DISTINCT ?text {{
-            GRAPH {self._ledger.graphs.world} {{ ?r rdf:object ?text }}
-            FILTER (isLiteral(?text) && STRLEN(STR(?text)) <= {MAX_NAME}) }}"""
-
-    def _note(self, change: Change) -> None:
-        if self._written is not None:
-            texts = (claim.object_text for claim in change.written(ClaimRecord))
-            self._written.update([text for text in texts if text and len(text) <= MAX_NAME])
+def text_keys(claim: ClaimRecord) -> dict[str, int]:
+    """For the index: the key of a text object that could be a name, as the store has only its
+    exact spelling."""
+    text = claim.object_text
+    could_be = text and len(text) <= MAX_NAME and not claim.object_entity_id
+    return {_TEXT + text_key(text or ""): 0} if could_be else {}

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from loregraph.canon.checks import date_warnings
 from loregraph.canon.rule_changes import RULES_BROKEN, adopt, consequences_of, listed, misfits
-from loregraph.canon.usage import Usage, types_in
+from loregraph.canon.usage import active_claims, active_claims_on, taking_entities, types_in
 from loregraph.canon.writing import guard, writing
 from loregraph.errors import Invalid, NotFound, Stale
 from loregraph.ledger.change import Change
@@ -37,7 +37,6 @@ class WorldOntology:
     ) -> None:
         self._ledger = ledger
         self._name_warnings = name_warnings
-        self._usage = Usage(ledger)
 
     @property
     def version(self) -> int:
@@ -49,8 +48,10 @@ class WorldOntology:
         if version is not None:
             return OntologyFile(content=owl.write(self._text(version), syntax), version=version)
         version, turtle = self._current()
-        undeclared = list(self._usage.of_all().keys() - owl.read_ontology(turtle).predicates.keys())
-        links = self._usage.with_entities(undeclared)
+        undeclared = list(
+            active_claims(self._ledger).keys() - owl.read_ontology(turtle).predicates.keys()
+        )
+        links = taking_entities(self._ledger, undeclared)
         predicates = {name: name in links for name in undeclared}
         types = types_in(self._ledger, self._ledger.graphs.world)
         return OntologyFile(content=owl.write(turtle, syntax, predicates, types), version=version)
@@ -110,14 +111,16 @@ class WorldOntology:
 
     def predicates(self, *, skip: int = 0, limit: int = 100) -> Page[PredicateRules]:
         """The predicates that are declared or in use, by name."""
-        ontology, uses = self._ledger.rulebook.ontology, self._usage.of_all()
+        ontology, uses = self._ledger.rulebook.ontology, active_claims(self._ledger)
         names = Page.of(sorted(ontology.predicates.keys() | uses.keys()), skip, limit)
         return Page([_rules(ontology, name, uses.get(name, 0)) for name in names], names.total)
 
     def predicate(self, name: str) -> PredicateRules:
         """A predicate, by its name, an alias, or a wording such as "was born at"."""
         ontology = self._ledger.rulebook.ontology
-        rules = _rules(ontology, name, self._usage.of(ontology.predicate(name).name))
+        rules = _rules(
+            ontology, name, active_claims_on(self._ledger, ontology.predicate(name).name)
+        )
         if not rules.declared and not rules.claim_count:
             raise NotFound(
                 f"Predicate not found: “{name[:MAX_PREDICATE]}” is neither declared nor in use. "
@@ -139,7 +142,7 @@ class WorldOntology:
             raise Invalid(f"A predicate's name has at most {MAX_PREDICATE} characters. Shorten it.")
         predicate = self._ledger.rulebook.ontology.predicate(name)
         present = predicate.name
-        is_link = bool(self._usage.with_entities([present]))
+        is_link = bool(taking_entities(self._ledger, [present]))
 
         def edited(turtle: str) -> owl.Loaded:
             turtle = owl.edit_predicate(turtle, name, takes_entities=is_link, **patch.given())
@@ -147,7 +150,7 @@ class WorldOntology:
 
         text = f"Changed the rules of “{predicate.label or present.replace('_', ' ')}”"
         outcome, change = self._change(text, edited, if_version, on_conflict, dry_run)
-        rules = _rules(change.rulebook.ontology, name, self._usage.of(present))
+        rules = _rules(change.rulebook.ontology, name, active_claims_on(self._ledger, present))
         return PredicateChange(**vars(outcome), **vars(rules))
 
     def _change(

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from loregraph.canon.actions import action_of, name_of
+from loregraph.canon.names import linker_for
 from loregraph.canon.presenting import flagged, open_conflicts_of
-from loregraph.canon.roster import Roster
 from loregraph.canon.writing import writing
 from loregraph.ledger.change import Change
 from loregraph.ledger.ledger import Ledger
@@ -21,16 +21,15 @@ from loregraph.lore.document import (
 )
 from loregraph.lore.linking import Linker
 from loregraph.lore.model import Page
-from loregraph.store.terms import LG, PROV, thing
+from loregraph.store.terms import LG, PROV
 
 LIKELY = 0.7
 """The confidence from which a name in a text is taken as a mention."""
 
 
 class Snippets:
-    def __init__(self, ledger: Ledger, roster: Roster) -> None:
+    def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
-        self._roster = roster
 
     def get(self, id: str) -> SnippetDetail:
         snippet = self._ledger.one(Snippet, id)
@@ -48,8 +47,10 @@ class Snippets:
         return Page(cards(self._ledger, snippets[skip : skip + limit]), len(snippets))
 
     def mentions(self, id: str, *, skip: int = 0, limit: int = 100) -> Page[Mention]:
-        pattern = f"?r lg:snippet {thing(self._ledger.one(Snippet, id).id)} ; a lg:Mention ."
-        return self._ledger.page(Mention, pattern, skip, limit)
+        ledger = self._ledger
+        return Page.of(
+            ledger.referring(Mention, LG.snippet, [ledger.one(Snippet, id).id]), skip, limit
+        )
 
     def add_mention(self, id: str, draft: MentionDraft) -> Mention:
         with writing(self._ledger) as change:
@@ -77,7 +78,7 @@ class Snippets:
                 change.describe("relink", f"Linked a passage of {document} afresh")
                 for mention in change.referring(Mention, LG.snippet, [snippet.id]):
                     change.put(mention.but(deleted=True))
-            link(change, self._roster.linker(), [snippet], confidence_threshold)
+            link(change, linker_for(self._ledger), [snippet], confidence_threshold)
             return change.referring(Mention, LG.snippet, [snippet.id])
 
 

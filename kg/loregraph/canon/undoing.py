@@ -36,6 +36,7 @@ from loregraph.lore.document import DocumentRecord, Manuscript, Mention, Snippet
 from loregraph.lore.entity import Entity
 from loregraph.lore.files import ImportedFile
 from loregraph.lore.model import R, Record, new_id
+from loregraph.lore.policy import PolicyRecord
 from loregraph.lore.proposal import ProposalRecord
 from loregraph.lore.world import CalendarRecord, OntologyRecord, ShapesRecord, WorldInfo
 from loregraph.rules import gate
@@ -285,6 +286,12 @@ class _Reversal:
                 if fields:
                     self._details.append(f"Back as before: the {noun}")
                     self._change.put(present.but(**fields))
+        for earlier, made, policy in self._of(PolicyRecord):
+            fields, kept = _fields_reverted(earlier or made.but(deleted=True), made, policy)
+            if kept:
+                raise Refused(f"The policy {policy.name} has changed since. Undo that first.")
+            self._details.append(f"Back as before: the policy {policy.name}")
+            self._change.put(policy.but(**fields))
 
     def _entities(self) -> tuple[list[Entity], list[Entity]]:
         """Returns those that come back, and those that are to go again."""

@@ -1,5 +1,6 @@
 """A world as a whole: creating it, opening it, changing its settings and auditing it."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -18,7 +19,7 @@ from loregraph.ledger.vocabulary import ontology_triples
 from loregraph.lore.calendar import Calendar
 from loregraph.lore.claim import ClaimRecord, OnConflict
 from loregraph.lore.conflict import Audit, ConflictRecord, Gap, Violation
-from loregraph.lore.model import new_id
+from loregraph.lore.model import UUID_PATTERN, new_id
 from loregraph.lore.ontology import Ontology, Predicate
 from loregraph.lore.predicate import Consequences
 from loregraph.lore.rulebook import Rulebook
@@ -67,6 +68,16 @@ def stored_worlds(store: Store) -> list[WorldInfo]:
         info for (text,) in store.select(query) if isinstance(info := decode(text), WorldInfo)
     ]
     return sorted(worlds, key=lambda info: info.sequence)
+
+
+def stored_world(store: Store, id: str) -> WorldInfo | None:
+    if not re.fullmatch(UUID_PATTERN, id):
+        return None
+    world, history = Graphs.of(id)
+    rows = store.select(f"""SELECT ?json {{
+        GRAPH {CATALOGUE} {{ {world} lg:clock ?clock }}
+        GRAPH {history} {{ {world} lg:record ?json }} }}""")
+    return next((info for (text,) in rows if isinstance(info := decode(text), WorldInfo)), None)
 
 
 def open_ledger(store: Store, info: WorldInfo) -> Ledger:

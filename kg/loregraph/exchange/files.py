@@ -1,5 +1,6 @@
 """A world's imports and exports."""
 
+from collections.abc import Callable
 from itertools import chain
 
 from loregraph.canon.actions import record_action
@@ -20,12 +21,16 @@ from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.document import Document, DocumentRecord, Manuscript
 from loregraph.lore.entity import Entity
 from loregraph.retrieval.retrieval import Retrieval
+from loregraph.retrieval.secret_names import SecretMatcher, secret_names_after
 
 _MOST_SECRET_NAMES = 100
 
 
 class Files:
-    def __init__(self, ledger: Ledger, retrieval: Retrieval) -> None:
+    def __init__(
+        self, ledger: Ledger, retrieval: Retrieval, secret_names: Callable[[], SecretMatcher]
+    ) -> None:
+        self._secret_matcher = secret_names
         self._ledger = ledger
         self._retrieval = retrieval
 
@@ -79,7 +84,7 @@ class Files:
             Document(**vars(record), text=texts[record.id]) if record.id in texts else record
             for record in change.written(DocumentRecord)
         )
-        tally, matcher = Tally(), self._retrieval.minds.secrets.names.after(change)
+        tally, matcher = Tally(), secret_names_after(change, self._secret_matcher())
         for record in chain(change.written(Entity), documents, change.written(ClaimRecord)):
             for reason in () if record.gone else matcher.warnings(record, change):
                 source = record.source if isinstance(record, ClaimRecord) else None

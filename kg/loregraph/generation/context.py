@@ -18,9 +18,8 @@ from loregraph.retrieval.cards import ClaimCard, Correction, Dispute, PassageCar
 from loregraph.retrieval.evidence import one_line
 from loregraph.retrieval.question import Question, Retrieved
 from loregraph.retrieval.retrieval import Retrieval
-from loregraph.retrieval.search.english import STOP_WORDS
-from loregraph.retrieval.search.words import name_terms, question_terms
 from loregraph.retrieval.visibility import Reader
+from loregraph.retrieval.words import STOP_WORDS, name_terms, question_terms
 
 # Tokenizers join a word to the space before it.
 _PIECE = re.compile(r" ?(?P<word>[A-Z]?[a-z]+)|.", re.DOTALL)

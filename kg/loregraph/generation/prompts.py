@@ -1,6 +1,6 @@
 """A world's prompts, and the answers written from them."""
 
-from loregraph.canon.roster import Roster
+from loregraph.canon.names import linker_for
 from loregraph.chat import Chat
 from loregraph.generation import verification
 from loregraph.generation.context import Grounding, compose
@@ -24,11 +24,8 @@ _LONGEST_LOGGED = 2000
 
 
 class Prompts:
-    def __init__(
-        self, ledger: Ledger, roster: Roster, retrieval: Retrieval, prose: Prose, chat: Chat
-    ) -> None:
+    def __init__(self, ledger: Ledger, retrieval: Retrieval, prose: Prose, chat: Chat) -> None:
         self._ledger = ledger
-        self._roster = roster
         self._retrieval = retrieval
         self._prose = prose
         self._chat = chat
@@ -61,7 +58,7 @@ class Prompts:
 
     def mismatches(self, *, skip: int = 0, limit: int = 100) -> Page[Mismatch]:
         """Every finding so far, in full and oldest first. It holds secrets."""
-        return self._ledger.page(Mismatch, "?r a lg:Mismatch .", skip, limit)
+        return self._ledger.page(Mismatch, lambda index: index.living("Mismatch"), skip, limit)
 
     def _judge(self, request: AnswerRequest, answer: str, report_leaks: bool) -> Verdict:
         grounding = Grounding.on(request, self._retrieval)
@@ -85,7 +82,7 @@ class Prompts:
             last = grounding.reader.up_to
             up_to = last.id if last and not last.secret else None
             readers = [self._retrieval.reader("public", up_to=up_to), grounding.reader]
-            found = leaks(self._ledger, self._roster.linker(), words, remarks, readers)
+            found = leaks(self._ledger, linker_for(self._ledger), words, remarks, readers)
             noted += [LoggedFinding(finding, withheld=True) for finding in found]
         return noted
 

@@ -17,10 +17,9 @@ from loregraph.lore.names import fold
 from loregraph.lore.prose import sentences
 from loregraph.lore.rulebook import Rulebook
 from loregraph.lore.sentences import sentence
-from loregraph.retrieval.cards import ClaimCard, Dispute, EntityCard
-from loregraph.retrieval.caveats import conflict_marker
-from loregraph.retrieval.search.words import name_terms, sentence_terms
+from loregraph.retrieval.cards import ClaimCard, Dispute, EntityCard, conflict_marker
 from loregraph.retrieval.visibility import Reader
+from loregraph.retrieval.words import name_terms, sentence_terms
 from loregraph.store.terms import RDF
 
 _ALONE = r"(?<![0-9a-z])(?<!\d[.,]){}(?![0-9a-z]|[.,]\d)"

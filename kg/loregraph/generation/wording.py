@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from loregraph.generation.quoting import aside, quoted
 from loregraph.generation.requests import Citation, Cited
 from loregraph.lore.model import short_id
-from loregraph.retrieval import caveats
+from loregraph.retrieval import cards
 from loregraph.retrieval.cards import (
     Caveat,
     ClaimCard,
@@ -66,7 +66,7 @@ def caveat(dispute: Dispute) -> Caveat:
         )
         for side in dispute.sides
     ]
-    return caveats.caveat(dispute.caveat.conflict_id, sides)
+    return cards.caveat(dispute.caveat.conflict_id, sides)
 
 
 def caveat_line(caveat: Caveat) -> str:

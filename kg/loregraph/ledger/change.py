@@ -1,25 +1,28 @@
 """A change in the making: records laid over a view, to be stored together or not at all."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Set
+from collections.abc import Collection, Iterable, Iterator, Mapping, Set
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any, NamedTuple
 
+from loregraph.ledger.index import Index, Overlay
 from loregraph.ledger.projection import Projection, project
 from loregraph.ledger.signature import SIGNATURE
 from loregraph.ledger.view import Having, Link, View, oldest_first
 from loregraph.lore.action import Action
 from loregraph.lore.claim import ClaimRecord
+from loregraph.lore.entity import Entity
 from loregraph.lore.model import EPOCH, R, Record, new_id
 from loregraph.lore.rulebook import Rulebook
 from loregraph.lore.statements import Statement
 from loregraph.lore.world import WorldInfo
 from loregraph.store.terms import RDF, Term, thing
 
-Index = defaultdict[Term, list[str]]
+_ByValue = defaultdict[Term, list[str]]
 
 
-class Moment:
+class WriteTime:
     """The record time of one write, who makes it, and the sequence numbers of what it creates."""
 
     def __init__(self, microseconds: int) -> None:
@@ -36,7 +39,7 @@ class Description(NamedTuple):
 
 
 class Change(View):
-    def __init__(self, base: View, moment: Moment) -> None:
+    def __init__(self, base: View, moment: WriteTime) -> None:
         self.base = base
         self.moment = moment
         self.info = base.info
@@ -52,8 +55,9 @@ class Change(View):
 
     def _forget_derived(self) -> None:
         self._projections: dict[str, Projection] = {}
+        self._overlay: Overlay | None = None
         # Both are built on first use, and may list what is no longer so: readers check.
-        self._indexes: dict[Term, Index] = {}
+        self._indexes: dict[Term, _ByValue] = {}
         self._unindexed: list[Record] = []
         self._links: dict[str, tuple[defaultdict[str, set[str]], set[str]]] = {}
 
@@ -88,6 +92,7 @@ class Change(View):
         """Have a record's RDF and keys derived afresh, with no new revision."""
         self.records[record.id] = record
         self._projections.pop(record.id, None)
+        self._overlay = None
         if isinstance(record, WorldInfo):
             self.info = record
         if self._indexes:
@@ -130,6 +135,10 @@ class Change(View):
             return {}
         stored = self._from_base(Record, [record.id for record in old])
         return {r.id: was for r in old if isinstance(was := stored.get(r.id), type(r))}
+
+    def entities_read(self) -> dict[str, Entity]:
+        """Those that it has read from the view beneath, as they are there."""
+        return {id: record for id, record in self._read.items() if isinstance(record, Entity)}
 
     def projection(self, id: str) -> Projection:
         if id not in self._projections:
@@ -175,7 +184,7 @@ class Change(View):
         for predicate, wanted in having.items():
             if not wanted:
                 continue
-            index = self._index(predicate)
+            index = self._by_value(predicate)
             for value in [value for value in wanted if value in index]:
                 # Dropping what is no longer so keeps many look-ups from checking it again.
                 index[value] = [
@@ -207,6 +216,18 @@ class Change(View):
             reached.update(unwalked)
         return links
 
+    @contextmanager
+    def index(self) -> Iterator[Index]:
+        with self.base.index() as index:
+            if self.records and not (self._overlay and self._overlay.follow(index)):
+                # What was read from the base may have changed since.
+                self._read = {}
+                self._overlay = self.base.overlay(index, self, self.records.values())
+            yield self._overlay or index
+
+    def overlay(self, index: Index, view: View, records: Collection[Record]) -> Overlay:
+        return self.base.overlay(index, view, records)
+
     def report(self, stage: str, done: int, total: int) -> None:
         self.base.report(stage, done, total)
 
@@ -219,7 +240,7 @@ class Change(View):
         own = () if record.gone else self.projection(record.id).own
         return [o for _, p, o in own if p == predicate]
 
-    def _index(self, predicate: Term) -> Index:
+    def _by_value(self, predicate: Term) -> _ByValue:
         """The ids of this change's records, by their values for a property."""
         self._enter(self._unindexed, self._indexes)
         self._unindexed = []
@@ -228,7 +249,7 @@ class Change(View):
             self._enter(self.records.values(), {predicate: self._indexes[predicate]})
         return self._indexes[predicate]
 
-    def _enter(self, records: Iterable[Record], indexes: dict[Term, Index]) -> None:
+    def _enter(self, records: Iterable[Record], indexes: dict[Term, _ByValue]) -> None:
         for record in records:
             for _, predicate, value in self.projection(record.id).own:
                 if predicate in indexes:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from loregraph.ledger.change import Change, Moment
+from loregraph.ledger.change import Change, WriteTime
 from loregraph.ledger.graphs import CATALOGUE, edits_for
 from loregraph.ledger.kinds import encode
 from loregraph.ledger.ledger import Ledger
@@ -35,12 +35,12 @@ def histories(ledger: Ledger) -> Histories:
     return dict(sorted(found.items(), key=lambda item: item[1][-1].sequence))
 
 
-def laid_out(ledger: Ledger, moment: Moment, records: Histories) -> Change:
+def laid_out(ledger: Ledger, moment: WriteTime, records: Histories) -> Change:
     """A change that makes these records out of nothing. It comes after every one of them."""
     latest = max(max(last.sequence, microseconds(last.updated_at)) for *_, last in records.values())
     # No graph has this id, so it reads as a world with nothing in it.
     nothing = Ledger(ledger.store, ledger.info.but(id=new_id()), ledger.rulebook, clock=0)
-    change = Change(nothing, Moment(max(moment.last_sequence, latest + 1)))
+    change = Change(nothing, WriteTime(max(moment.last_sequence, latest + 1)))
     for revisions in records.values():
         change.touch(revisions[-1])
     return change

@@ -9,6 +9,7 @@ from loregraph.lore.document import DocumentRecord, Manuscript, Mention, Snippet
 from loregraph.lore.entity import Entity
 from loregraph.lore.files import ImportedFile
 from loregraph.lore.model import Record
+from loregraph.lore.policy import PolicyRecord
 from loregraph.lore.proposal import ProposalRecord, ReadingMark
 from loregraph.lore.world import CalendarRecord, OntologyRecord, ShapesRecord, WorldInfo
 
@@ -33,6 +34,7 @@ KINDS: dict[str, type[Record]] = {
     "Action": ActionRecord,
     "Proposal": ProposalRecord,
     "ReadingMark": ReadingMark,
+    "Policy": PolicyRecord,
 }
 KIND_NAMES = {kind: name for name, kind in KINDS.items()}
 

@@ -3,20 +3,22 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache
 from itertools import islice
+from pathlib import Path
+from typing import Protocol
 
 from loregraph.errors import NotFound, Refused, Unavailable
-from loregraph.ledger.change import Change, Moment
+from loregraph.ledger.change import Change, WriteTime
 from loregraph.ledger.graphs import CATALOGUE, Graphs, edits_for
+from loregraph.ledger.index import Index, Overlay
 from loregraph.ledger.kinds import KIND_NAMES, decode
-from loregraph.ledger.listing import Listings
-from loregraph.ledger.recent import RecentRecords
 from loregraph.ledger.signature import TAKEN
 from loregraph.ledger.view import Having, Link, View, oldest_first
 from loregraph.lore.claim import ClaimRecord
-from loregraph.lore.model import Page, R, Record
+from loregraph.lore.model import R, Record
 from loregraph.lore.rulebook import Rulebook
 from loregraph.lore.world import Activity, WorldInfo
 from loregraph.store.interface import Edit, Row, Store
@@ -26,6 +28,20 @@ from loregraph.store.terms import EVER, LG, LORE, RDF, THING, Term, id_of, liter
 _VALUES_AT_ONCE = 2000
 # Past this many starting points, walking from each costs more than reading every link once.
 _WALKS_AT_ONCE = 50
+
+
+class Follower(Protocol):
+    """Keeps a world's index in step with its writes. `indexing.Indexer` is the only one."""
+
+    def note(self, change: Change) -> None:
+        """Hear of a change that has been stored. The writer waits, so this must be quick."""
+
+    def after_write(self) -> None:
+        """Called once the writer lock is free, to index what has been noted if that is much."""
+
+    def index(self) -> AbstractContextManager[Index]: ...
+
+    def overlay(self, index: Index, view: View, records: Collection[Record]) -> Overlay: ...
 
 
 class Ledger(View):
@@ -41,10 +57,8 @@ class Ledger(View):
         self._dropped = False
         self.in_doubt = False
         """A write failed, and may yet have been stored. The world must be opened afresh."""
-        self._recent = RecentRecords()
-        self._listings = Listings(store.select)
-        self.listeners: list[Callable[[Change], None]] = [self._recent.note, self._listings.note]
-        """Each is told of every change once it is stored, and must be quick."""
+        self.follower: Follower | None = None
+        """Set by the `World` that it belongs to."""
 
     # Reading
 
@@ -62,14 +76,18 @@ class Ledger(View):
         self.check_exists()
         return rows
 
+    def ask(self, file: Path, among: Iterable[str] | None = None) -> list[Row]:
+        """Run the query in a `.rq` file, on these ids if it takes any."""
+        query = _read(file).replace("$world", self.graphs.world)
+        query = query.replace("$history", self.graphs.history)
+        if among is None:
+            return self.store.select(query)
+        return self.select_among(query, map(thing, among))
+
     def get(self, kind: type[R], ids: Iterable[str]) -> dict[str, R]:
         query = f"""SELECT ?json {{
             VALUES ?r {{ $among }} GRAPH {self.graphs.history} {{ ?r lg:record ?json }} }}"""
-        ids, writes = list(ids), self._recent.writes
-        recent = self._recent.among(ids)
-        read = list(self._records(kind, query, [thing(id) for id in ids if id not in recent]))
-        self._recent.keep(read, writes)
-        return {r.id: r for r in (*recent.values(), *read) if isinstance(r, kind)}
+        return {record.id: record for record in self._records(kind, query, map(thing, ids))}
 
     def gather(
         self, having: Having, ids: Collection[str] = (), deleted: bool = False
@@ -131,13 +149,13 @@ class Ledger(View):
             found.setdefault(record.id, []).append(record)
         return found
 
-    def page(
-        self, kind: type[R], pattern: str, skip: int, limit: int, deleted: bool = False
-    ) -> Page[R]:
-        """Part of the list of records `?r` that match a pattern on their own triples."""
-        graph = self.graphs.history if deleted else self.graphs.world
-        sequences, total = self._listings.slice(graph, pattern, skip, limit)
-        return Page(self.find(kind, LG.sequence, map(literal, sequences), deleted), total)
+    def index(self) -> AbstractContextManager[Index]:
+        assert self.follower
+        return self.follower.index()
+
+    def overlay(self, index: Index, view: View, records: Collection[Record]) -> Overlay:
+        assert self.follower
+        return self.follower.overlay(index, view, records)
 
     def links_from(
         self, predicate: str, starts: Collection[str], goal: str | None = None
@@ -198,7 +216,9 @@ class Ledger(View):
             self.check_exists()
             if self.in_doubt:
                 raise Unavailable("The store failed during an earlier write. Try again.")
-            yield Change(self, Moment(max(time.time_ns() // 1000, self.clock + 1)))
+            yield Change(self, WriteTime(max(time.time_ns() // 1000, self.clock + 1)))
+        if self.follower:
+            self.follower.after_write()
 
     def commit(self, change: Change) -> None:
         if not change.records:
@@ -215,12 +235,12 @@ class Ledger(View):
             taken.append(change.action)
 
     def apply(self, change: Change, edits: Sequence[Edit]) -> None:
-        """Store the edits that make a change, and tell the listeners."""
+        """Store the edits that make a change, and tell the follower."""
         self.write(edits)
         self.info, self.rulebook = change.info, change.rulebook
+        if self.follower:
+            self.follower.note(change)
         self.clock = change.moment.last_sequence
-        for listener in self.listeners:
-            listener(change)
 
     def write(self, edits: Sequence[Edit]) -> None:
         try:
@@ -246,11 +266,14 @@ class Ledger(View):
     @contextmanager
     def working(self) -> Iterator[None]:
         """What this thread reports is the world's activity, until the block ends."""
-        self._activities[threading.get_ident()] = None
+        thread = threading.get_ident()
+        is_outermost = thread not in self._activities
+        self._activities[thread] = None
         try:
             yield
         finally:
-            self._activities.pop(threading.get_ident(), None)
+            if is_outermost:
+                del self._activities[thread]
 
     def report(self, stage: str, done: int, total: int) -> None:
         if threading.get_ident() in self._activities:
@@ -259,6 +282,11 @@ class Ledger(View):
     @property
     def activity(self) -> Activity | None:
         return next(filter(None, list(self._activities.values())), None)
+
+
+@cache
+def _read(file: Path) -> str:
+    return file.read_text(encoding="utf-8")
 
 
 def _among(query: str, terms: Iterable[Term]) -> str:

@@ -1,13 +1,17 @@
 """A world as it can be read: as stored, or as it would be after a change."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Mapping, Set
+from collections.abc import Callable, Collection, Iterable, Mapping, Set
+from contextlib import AbstractContextManager
+
+import numpy as np
 
 from loregraph.errors import NotFound
+from loregraph.ledger.index import Index, Mask, Overlay
 from loregraph.ledger.kinds import KIND_NAMES
 from loregraph.lore.claim import ClaimDraft, ClaimRecord
 from loregraph.lore.entity import Entity
-from loregraph.lore.model import R, Record
+from loregraph.lore.model import Page, R, Record
 from loregraph.lore.rulebook import Rulebook
 from loregraph.lore.statements import Statement, bound, statements
 from loregraph.lore.world import WorldInfo
@@ -58,12 +62,34 @@ class View(ABC):
         """
 
     @abstractmethod
+    def index(self) -> AbstractContextManager[Index]:
+        """The index, with every write so far in it. No other thread uses it meanwhile."""
+
+    @abstractmethod
+    def overlay(self, index: Index, view: "View", records: Collection[Record]) -> Overlay:
+        """An index with some records laid over it. The `view` is one that has them."""
+
+    @abstractmethod
     def report(self, stage: str, done: int, total: int) -> None:
         """Say how far a long piece of work has come."""
 
     def find(self, kind: type[R], predicate: Term, objects: Iterable[Term]) -> list[R]:
         """The living records that have one of these values for a property, oldest first."""
         return oldest_first(kind, self.gather({predicate: set(objects)}))
+
+    def page(self, kind: type[R], where: Callable[[Index], Mask], skip: int, limit: int) -> Page[R]:
+        """Part of the list of the records in a mask, oldest first. Any page costs the same."""
+        with self.index() as index:
+            rows = np.flatnonzero(where(index))
+            some = index.oldest_first(rows, skip, limit)
+            records = [record for record in index.records(some) if isinstance(record, kind)]
+            ids = index.ids(some) if len(records) < len(some) else []
+        return Page(self.in_order(kind, ids) if ids else records, len(rows))
+
+    def in_order(self, kind: type[R], ids: list[str]) -> list[R]:
+        """Those of the records that exist or once did, in the order of their ids."""
+        records = self.get(kind, ids)
+        return [records[id] for id in ids if id in records]
 
     @property
     def now(self) -> str | None:

@@ -116,6 +116,20 @@ def _entity_ids(entries: list[_EntityName]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(entry.entity_id for entry in ranked))
 
 
+def possible_names(folded: str, longest: int) -> set[str]:
+    """Each piece of a folded text that a linker could take for a name, cut short if it is long."""
+    places = range(len(folded) + 1)
+    starts = {place for place in places if _is_boundary(folded, place)}
+    ends = starts | {place for place in places if _KOREAN_ENDING.match(folded, place)}
+    return {
+        folded[start:end]
+        for start in starts
+        if folded[start : start + 1].strip()
+        for end in range(start + 1, start + longest + 1)
+        if end in ends or end == start + longest
+    }
+
+
 def _stands_alone(folded: str, start: int, end: int) -> bool:
     if not _is_boundary(folded, start):
         return False

@@ -1,18 +1,15 @@
 """A world's chapters: who appears in each, and who says what."""
 
+import threading
 from collections import Counter
 from typing import NamedTuple
 
 from loregraph.canon.documents import in_reading_order
-from loregraph.canon.roster import Roster
 from loregraph.ledger.collector import collector_paused
 from loregraph.ledger.ledger import Ledger
-from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.document import DocumentRecord, Manuscript
-from loregraph.lore.entity import Entity
 from loregraph.lore.model import Id, Page, Value
 from loregraph.reading.story import Story
-from loregraph.retrieval.following import Follower, Revised
 from loregraph.retrieval.question import Audience
 from loregraph.retrieval.retrieval import Retrieval
 
@@ -53,9 +50,9 @@ class _Chapter(NamedTuple):
 class Book:
     """The documents that have a position. They are read on first use, and again after a change."""
 
-    def __init__(self, ledger: Ledger, roster: Roster, retrieval: Retrieval) -> None:
+    def __init__(self, ledger: Ledger, retrieval: Retrieval) -> None:
         self._ledger, self._retrieval = ledger, retrieval
-        self._index = _Index(ledger, roster)
+        self._reading = threading.Lock()
 
     def chapters(self, audience: Audience = "author") -> list[ChapterTitle]:
         """In reading order. The id of any of them can be given as `up_to`."""
@@ -66,8 +63,8 @@ class Book:
     def quotes(self, document_id: str, *, skip: int = 0, limit: int | None = None) -> Page[Spoken]:
         """What is said in any document, in order."""
         document = self._ledger.one(DocumentRecord, document_id)
-        chapters = self._index.chapters() if document.position is not None else {}
-        quotes = (chapters.get(document.id) or self._index.read([document])[document.id]).quotes
+        chapters = self._read_chapters() if document.position is not None else {}
+        quotes = (chapters.get(document.id) or _read(self._ledger, [document])[document.id]).quotes
         return Page(quotes[skip:][:limit], len(quotes))
 
     def appearances(self, entity_id: str, *, up_to: str | None = None) -> list[Appearance]:
@@ -104,64 +101,45 @@ class Book:
         ]
         return Page(lines, len(said))
 
+    def _read_chapters(self) -> dict[str, _Chapter]:
+        with self._ledger.index() as index:
+            kept: list[dict[str, _Chapter]] = index.cached("chapters", (), list, "book")
+        # This takes too long to hold the index's lock for.
+        with self._reading:
+            if not kept:
+                kept.append(_read(self._ledger, _ordered(self._ledger)))
+            return kept[0]
+
     def _chapters(
         self, entity_id: str, up_to: str | None
     ) -> tuple[str, list[tuple[DocumentRecord, _Chapter]]]:
         reader = self._retrieval.reader(up_to=up_to)
         id, ordered = reader.entity(entity_id).id, _ordered(self._ledger)
-        chapters = self._index.chapters() if ordered else {}
+        chapters = self._read_chapters() if ordered else {}
         return id, [
             (d, chapters[d.id]) for d in ordered if d.id in chapters and not reader.hides(d)
         ]
 
 
-class _Index(Follower):
-    def __init__(self, ledger: Ledger, roster: Roster) -> None:
-        super().__init__(ledger)
-        self._roster = roster
-
-    def chapters(self) -> dict[str, _Chapter]:
-        with self._lock:
-            self.catch_up()
-            return self._chapters
-
-    def read(self, documents: list[DocumentRecord]) -> dict[str, _Chapter]:
-        texts = self._ledger.get(Manuscript, [document.manuscript_id for document in documents])
-        with collector_paused():
-            story = Story(
-                self._ledger, self._roster, [texts[d.manuscript_id].text for d in documents]
-            )
-        return {
-            document.id: _Chapter(
-                Counter(t.who.id for s in text.sentences for t in s.tokens if t.name and t.who),
-                [
-                    Spoken(
-                        start_char=quote.start,
-                        end_char=quote.end,
-                        speaker_entity_id=who.id if (who := quote.speaker) and who.known else None,
-                    )
-                    for quote in text.quotes
-                ],
-            )
-            for document, text in zip(documents, story.texts, strict=True)
-        }
-
-    def _load(self, clock: int) -> None:
-        self._chapters = self.read(_ordered(self._ledger))
-
-    def _mend(self, news: list[Revised], clock: int) -> None:
-        if any(map(self._bears_on_it, news)):
-            self._load(clock)
-
-    def _bears_on_it(self, revised: Revised) -> bool:
-        old, new = revised
-        if isinstance(new, ClaimRecord):
-            return self._ledger.rulebook.ontology.predicate(new.predicate).gives_gender
-        is_named = isinstance(new, Entity | DocumentRecord | Manuscript)
-        return is_named and (
-            old is None or revised.differs_in("names", "type", "gone", "position", "text")
+def _read(ledger: Ledger, documents: list[DocumentRecord]) -> dict[str, _Chapter]:
+    texts = ledger.get(Manuscript, [document.manuscript_id for document in documents])
+    with collector_paused():
+        story = Story(ledger, [texts[d.manuscript_id].text for d in documents])
+    return {
+        document.id: _Chapter(
+            Counter(t.who.id for s in text.sentences for t in s.tokens if t.name and t.who),
+            [
+                Spoken(
+                    start_char=quote.start,
+                    end_char=quote.end,
+                    speaker_entity_id=who.id if (who := quote.speaker) and who.known else None,
+                )
+                for quote in text.quotes
+            ],
         )
+        for document, text in zip(documents, story.texts, strict=True)
+    }
 
 
 def _ordered(ledger: Ledger) -> list[DocumentRecord]:
-    return in_reading_order(ledger, "?r lg:position ?p .", 0, 2**31).items
+    return in_reading_order(ledger, "?r lg:position ?position", 0, 2**31).items

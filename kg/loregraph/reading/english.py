@@ -2,7 +2,7 @@
 
 import re
 
-from loregraph.retrieval.search.english import BASE_FORMS, STOP_WORDS
+from loregraph.retrieval.words import BASE_FORMS, STOP_WORDS
 
 
 def words(text: str) -> frozenset[str]:

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterable, Sequence
 from uuid import UUID, uuid5
 
+from loregraph.canon.names import linker_for
 from loregraph.canon.proposals import Decisions, Pending
-from loregraph.canon.roster import Roster
 from loregraph.chat import Chat
 from loregraph.errors import Invalid, Unavailable
 from loregraph.ledger.change import Change
@@ -29,9 +29,9 @@ _COUNTS = ("confidence", "mentions", "evidence")
 class Proposals(Decisions):
     """A book is read before the writer lock is taken, so the world goes on answering."""
 
-    def __init__(self, ledger: Ledger, roster: Roster, chat: Chat, parser: Parser) -> None:
+    def __init__(self, ledger: Ledger, chat: Chat, parser: Parser) -> None:
         super().__init__(ledger)
-        self._roster, self._chat, self._parser = roster, chat, parser
+        self._chat, self._parser = chat, parser
 
     @property
     def can_use_llm(self) -> bool:
@@ -61,9 +61,7 @@ class Proposals(Decisions):
             is_new = digest(strategy, source) not in marks.get(document.id, ())
             words[is_new] += len(source.split()) * (document.id in asked)
         with ledger.working(), collector_paused():
-            story = Story(
-                ledger, self._roster, sources, *_decided(Pending(ledger), self._roster.linker())
-            )
+            story = Story(ledger, sources, *_decided(Pending(ledger), linker_for(self._ledger)))
             found, reader = (
                 Suggestions(story, documents, ledger.rulebook),
                 PatternReader(ledger, self._parser, story.texts),

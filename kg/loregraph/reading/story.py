@@ -6,7 +6,7 @@ None of this needs the parser, so it is the same on every machine, and quick.
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
-from loregraph.canon.roster import Roster
+from loregraph.canon.names import all_names, linker_for
 from loregraph.ledger.view import View
 from loregraph.lore.entity import Entity
 from loregraph.lore.linking import Linker
@@ -29,19 +29,18 @@ class Story:
     def __init__(
         self,
         view: View,
-        roster: Roster,
         sources: Sequence[str],
         decided: Iterable[Entity] = (),
         earlier: Mapping[str, str] | None = None,
     ) -> None:
-        self._roster = roster
+        self._view = view
         self.vocabulary = vocabulary = view.rulebook.ontology.compiled(Vocabulary)
         self.texts: list[Text] = []
         named: set[str] = set()
         for done, source in enumerate(sources):
             view.report("Finding names", done, len(sources))
             self.texts.append(text := Text(source))
-            links = names_in(roster.linker(), text.plain)
+            links = names_in(linker_for(view), text.plain)
             named.update(id for link in links for id in link.entity_ids)
         known = view.get(Entity, sorted(named)) | {entity.id: entity for entity in decided}
         linker = Linker(
@@ -62,4 +61,4 @@ class Story:
 
     @cached_property
     def spellings(self) -> Spellings:
-        return Spellings(self.texts, self._roster.names())
+        return Spellings(self.texts, all_names(self._view))

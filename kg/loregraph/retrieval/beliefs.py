@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
+import numpy as np
+
 from loregraph.canon.actions import names_of
 from loregraph.canon.presenting import claims_as_read
 from loregraph.canon.writing import writing
@@ -14,9 +16,14 @@ from loregraph.lore.belief import Belief, BeliefDraft, Knowledge, KnownClaim, Kn
 from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.entity import Entity
 from loregraph.lore.model import Page
-from loregraph.retrieval.gists import learned, memberships
-from loregraph.retrieval.minds import Minds
-from loregraph.retrieval.outlook import Outlook
+from loregraph.retrieval.characters import (
+    CharacterBeliefs,
+    Setting,
+    beliefs_of,
+    learned,
+    memberships,
+)
+from loregraph.retrieval.corrections import forms, held_form
 from loregraph.store.terms import EVER, LG, id_of, thing
 
 _LISTS = {
@@ -36,9 +43,8 @@ class Told(NamedTuple):
 
 
 class Beliefs:
-    def __init__(self, ledger: Ledger, minds: Minds) -> None:
+    def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
-        self._minds = minds
 
     def add(self, entity_id: str, draft: BeliefDraft) -> Belief:
         """Record that a character or a faction believes a claim, or does not.
@@ -80,9 +86,12 @@ class Beliefs:
 
     def told(self, entity_id: str, *, skip: int = 0, limit: int = 100) -> Page[Told]:
         """As `page`, with what has become of each belief by the world's `now`."""
-        page, outlook = self.page(entity_id, skip=skip, limit=limit), self._outlook(entity_id, None)
-        forms = [self._minds.corrections.held_form(belief.claim_id) for belief in page]
-        told = [Told(b, id, id in outlook) for b, id in zip(page, forms, strict=True)]
+        page, believed = (
+            self.page(entity_id, skip=skip, limit=limit),
+            self._believed_by(entity_id, None),
+        )
+        held = [held_form(self._ledger, belief.claim_id) for belief in page]
+        told = [Told(b, id, id in believed) for b, id in zip(page, held, strict=True)]
         return Page(told, page.total)
 
     def can_hold(self, entity: Entity) -> bool:
@@ -98,31 +107,34 @@ class Beliefs:
 
     def knowledge(self, entity_id: str, *, at: str | None = None) -> Knowledge:
         """All that they believe, and remember, at a story date: by default, the world's `now`."""
-        ledger, outlook = self._ledger, self._outlook(entity_id, at)
-        ids = {*outlook.common, *outlook.also} - outlook.without
+        ledger, believed = self._ledger, self._believed_by(entity_id, at)
+        with believed.view.index() as index:
+            ids = index.ids(np.flatnonzero(believed.claims(index)))
         records = [
             c
             for c in oldest_first(ClaimRecord, ledger.get(ClaimRecord, ids).values())
             if not c.gone
         ]
-        factions = ledger.get(Entity, outlook.holders)
+        factions = ledger.get(Entity, believed.holders)
         lists: dict[str, list[KnownClaim]] = {name: [] for name in Knowledge.model_fields}
         for claim in claims_as_read(ledger, records):
-            through = _known_through(claim.id, outlook, factions)
+            through = _known_through(claim.id, believed, factions)
             lists[_list_for(claim)].append(KnownClaim(**vars(claim), known_through=through))
         return Knowledge(**lists)
 
-    def _outlook(self, entity_id: str, at: str | None) -> Outlook:
+    def _believed_by(self, entity_id: str, at: str | None) -> CharacterBeliefs:
         ledger, at = self._ledger, at or self._ledger.now
         day = ledger.rulebook.day(at, "at") if at else None
-        return self._minds.outlook(ledger.entity(entity_id).id, day)
+        return beliefs_of(ledger, ledger.entity(entity_id).id, Setting(day))
 
     def _records_of(self, entity_id: str, claim_id: str) -> list[Belief]:
         """What is recorded for them of one claim, in any of its forms."""
-        ledger, forms = self._ledger, self._minds.corrections.forms(claim_id)
+        ledger = self._ledger
         query = f"""SELECT ?r {{ VALUES ?claim {{ $among }} GRAPH {ledger.graphs.world} {{
             ?r lg:claim ?claim FILTER EXISTS {{ ?r lg:believer {thing(entity_id)} }} }} }}"""
-        ids = [id_of(iri) for (iri,) in ledger.select_among(query, map(thing, forms))]
+        ids = [
+            id_of(iri) for (iri,) in ledger.select_among(query, map(thing, forms(ledger, claim_id)))
+        ]
         return oldest_first(Belief, ledger.get(Belief, ids).values())
 
     def _tellings(self, records: list[Belief]) -> Iterator[list[Belief]]:
@@ -132,7 +144,7 @@ class Beliefs:
         """
         by_claim = defaultdict(list)
         for record in sorted(records, key=lambda record: learned(record, self._ledger.rulebook)):
-            by_claim[self._minds.corrections.held_form(record.claim_id)].append(record)
+            by_claim[held_form(self._ledger, record.claim_id)].append(record)
         for about_one in by_claim.values():
             yield from (list(run) for _, run in groupby(about_one, lambda record: record.believes))
 
@@ -141,7 +153,7 @@ class Beliefs:
 
     def _as_one(self, tellings: list[Belief]) -> Belief:
         """The oldest record of the claim's present form, with the date of the first telling."""
-        form = self._minds.corrections.held_form(tellings[0].claim_id)
+        form = held_form(self._ledger, tellings[0].claim_id)
         oldest = min(tellings, key=lambda record: (record.claim_id != form, record.sequence))
         return oldest.but(learned_at=tellings[0].learned_at)
 
@@ -156,12 +168,14 @@ def _list_for(claim: ClaimRecord) -> str:
     return _LISTS[claim.truth_status]
 
 
-def _known_through(id: str, outlook: Outlook, factions: dict[str, Entity]) -> KnownThrough:
-    if id in outlook.recorded:
+def _known_through(
+    id: str, believed: CharacterBeliefs, factions: dict[str, Entity]
+) -> KnownThrough:
+    if id in believed.recorded:
         return KnownThrough(kind="recorded")
-    if id in outlook.lived:
+    if id in believed.lived:
         return KnownThrough(kind="self")
-    if faction := factions.get(outlook.inherited.get(id, "")):
+    if faction := factions.get(believed.inherited.get(id, "")):
         name = faction.canonical_name
         return KnownThrough(kind="faction", faction_id=faction.id, faction_name=name)
     return KnownThrough(kind="common_knowledge")

@@ -1,19 +1,21 @@
 """What a passage or a description says and canon no longer does."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
+from itertools import pairwise
 from pathlib import PurePosixPath
-from typing import Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
+
+import numpy as np
 
 from loregraph.ledger.ledger import Ledger
-from loregraph.ledger.view import oldest_first
+from loregraph.ledger.view import View, oldest_first
 from loregraph.lore import prose
-from loregraph.lore.claim import MENTIONED, ClaimRecord, State
+from loregraph.lore.claim import ClaimRecord, State
 from loregraph.lore.conflict import ConflictRecord
 from loregraph.lore.document import Snippet
-from loregraph.lore.entity import Entity
 from loregraph.lore.names import text_key
 from loregraph.lore.sentences import circumstances, sentence, with_asides
 from loregraph.lore.statements import statements
@@ -26,15 +28,12 @@ from loregraph.retrieval.evidence import (
     one_line,
     sentences_in,
 )
-from loregraph.retrieval.following import Follower, Revised
-from loregraph.retrieval.names import Names
-from loregraph.retrieval.search import Filter
-from loregraph.retrieval.secrets import Secrets
 from loregraph.retrieval.versions import is_of_another_context
 from loregraph.store.terms import DCTERMS, LG, literal
 
 _UNTRUE = ("CANON_FALSE", "IN_WORLD_TRUE")
 _SET_ASIDE = ("superseded", "rejected")
+_CORRECTS = "corrects:"
 Card = TypeVar("Card", PassageCard, EntityCard)
 _Suspect = tuple[ClaimRecord, ClaimWords]
 
@@ -66,7 +65,7 @@ def _note(correction: Correction) -> str:
     return "…" if correction.located else f"(Withdrawn, and not so: {correction.claim}.) "
 
 
-class Reader(Protocol):
+class _CardReader(Protocol):
     """What is needed here of `visibility.Reader`, which puts corrections on its cards."""
 
     is_author: bool
@@ -74,7 +73,7 @@ class Reader(Protocol):
     character_id: str | None
     context: str | None
 
-    def search_filter(self) -> Filter: ...
+    def doubted(self) -> Collection[str]: ...
 
     def as_seen(self, record: ClaimRecord) -> ClaimRecord: ...
 
@@ -85,135 +84,183 @@ class Reader(Protocol):
     def claims(self, ids: Iterable[str]) -> list[ClaimCard]: ...
 
 
-class Corrections(Follower):
-    """An index of the claims that are corrected, replaced, rejected or untrue, by their sources."""
+# The forms of a claim
 
-    def __init__(self, ledger: Ledger, names: Names, secrets: Secrets) -> None:
-        super().__init__(ledger)
-        self._names, self._secrets = names, secrets
 
-    def successors(self, id: str) -> dict[str, ClaimRecord]:
-        """The claim that took this one's place, then the one that took its, and so on."""
-        with self._lock:
-            self.catch_up()
-            found: dict[str, ClaimRecord] = {}
-            while (id := self._successors.get(id, "")) and id not in found:
-                found[id] = self._claims[id]
-            return found
+class Succession(NamedTuple):
+    """Says that no text may state a claim as true: it is withdrawn or untrue."""
 
-    def forms(self, id: str) -> set[str]:
-        """A claim, with all that it took the place of and all that took its place."""
-        with self._lock:
-            forms = {id, *self.successors(id)}
-            earlier = set(forms)
-            while earlier := {old for new in earlier for old in self._replaced[new]} - forms:
-                forms |= earlier
-            return forms
+    successor: str | None
+    """The claim that took its place."""
 
-    def held_form(self, id: str, context: str | None = None) -> str:
-        """The claim that someone holds who was told this one.
 
-        No correction tells them a secret in place of what was public, or crosses into a context
-        that they are not read in.
-        """
-        for successor in self.successors(id).values():
-            tells_a_secret = self._is_hidden(successor) and not self._is_hidden(self._claims[id])
-            if tells_a_secret or is_of_another_context(successor, context):
-                break
-            id = successor.id
-        return id
+def successions(ledger: Ledger, claims: list[ClaimRecord]) -> dict[str, Succession]:
+    """For the index: those of these claims that are corrected, replaced, rejected or untrue."""
+    unlinked = [claim for claim in claims if claim.gone and not claim.replaced_by]
+    inferred, last_living = _replacements(ledger, unlinked), _last_living(ledger, unlinked)
+    found = {}
+    for claim in claims:
+        state = last_living.get(claim.id, claim.state)
+        successor = claim.replaced_by or inferred.get(claim.id)
+        successor = claim.superseded_by if state == "superseded" else successor
+        if successor or state in _SET_ASIDE or (claim.truth_status in _UNTRUE and not claim.gone):
+            found[claim.id] = Succession(successor)
+    return found
 
-    def _is_hidden(self, claim: ClaimRecord) -> bool:
-        """From the public. A replaced claim is out of the world, and so is judged by its parts."""
-        self._secrets.catch_up()
-        ids = [claim.id]
+
+def correction_keys(claim: ClaimRecord, snippet: Snippet | None) -> dict[str, int]:
+    """Such a claim is found by its entities, its document and the names of its source."""
+    keys = [*claim.entity_ids, *_labels(claim), *([snippet.document_id] if snippet else [])]
+    return {_CORRECTS + key: 0 for key in keys}
+
+
+def successors(view: View, id: str) -> list[str]:
+    """The claim that took this one's place, then the one that took its, and so on."""
+    with view.index() as index:
+        rows, row = [], index.row(id)
+        while (row := index["successor"][row]) and row not in rows:
+            rows.append(row)
+        return index.ids(np.array(rows, np.intp)) if rows else []
+
+
+def _predecessors(view: View, ids: Collection[str]) -> list[str]:
+    with view.index() as index:
+        return index.ids(np.flatnonzero(index.having(successor=ids)))
+
+
+def forms(view: View, id: str) -> set[str]:
+    """A claim, with all that it took the place of and all that took its place."""
+    earlier = found = {id, *successors(view, id)}
+    while earlier := set(_predecessors(view, earlier)) - found:
+        found |= earlier
+    return found
+
+
+def held_form(view: View, id: str, context: str | None = None) -> str:
+    """The claim that someone holds who was told this one.
+
+    No correction tells them a secret in place of what was public, or crosses into a context that
+    they are not read in.
+    """
+    later = successors(view, id)
+    for held, successor in pairwise(view.in_order(ClaimRecord, [id, *later]) if later else ()):
+        tells_a_secret = _is_hidden(view, successor) and not _is_hidden(view, held)
+        if tells_a_secret or is_of_another_context(successor, context):
+            break
+        id = successor.id
+    return id
+
+
+def _is_hidden(view: View, claim: ClaimRecord) -> bool:
+    """From the public. A replaced claim is out of the world, and so is judged by its parts."""
+    with view.index() as index:
+        rows = [index.row(claim.id)]
         if claim.gone:
-            snippet = self._snippets.get(claim.snippet_id or "")
-            ids += [
-                *claim.entity_ids,
-                claim.claimed_by_entity_id or "",
-                snippet.document_id if snippet else "",
-            ]
-        return claim.secret or any(id in self._secrets.hidden for id in ids)
+            rows += map(index.row, [*claim.entity_ids, claim.claimed_by_entity_id])
+            rows.append(index["source"][index.row(claim.snippet_id)])
+        return claim.secret or bool(index["hidden"][rows].any())
 
-    def of_passages(self, cards: Sequence[PassageCard], reader: Reader) -> list[PassageCard]:
-        doubted = self._doubted(reader) if cards and reader.character_id else []
 
-        @cache
-        def suspects(document_id: str, title: str, is_tale: bool) -> list[_Suspect]:
-            # A tale is marked as one, so its myths need no mark of their own.
-            return self._suspects([document_id, text_key(title)], reader, myths=not is_tale)
+# Corrections on cards
+
+
+class Corrections:
+    """For one reader. The `view` is of the stored records, and remembers those that it reads."""
+
+    def __init__(self, view: View, reader: _CardReader) -> None:
+        self._view, self._reader = view, reader
+
+    def of_passages(self, cards: Sequence[PassageCard]) -> list[PassageCard]:
+        doubted = self._doubted() if cards else []
+        sources = self._view.get(Snippet, {claim.snippet_id or "" for claim, _ in doubted})
+        documents = {card.document_id: card for card in cards}
+        filed = self._filed({id: [id, text_key(c.document_title)] for id, c in documents.items()})
+        # A tale is marked as one, so its myths need no mark of their own.
+        suspects = {
+            id: self._suspects(filed[id], myths=card.document_mode != "MYTHIC")
+            for id, card in documents.items()
+        }
 
         def corrected(card: PassageCard) -> PassageCard:
-            found = suspects(card.document_id, card.document_title, card.document_mode == "MYTHIC")
             text = _Text(card.snippet_text, card.document_title, self._source_of)
             overlapping = [
                 (claim, words)
                 for claim, words in doubted
-                if self._snippets[claim.snippet_id or ""].document_id == card.document_id
+                if sources[claim.snippet_id or ""].document_id == card.document_id
                 if (evidence := text.evidence(claim, words)) and evidence.sure
             ]
-            return self._with_corrections(card, text, found + overlapping, reader)
+            return self._with_corrections(card, text, suspects[card.document_id] + overlapping)
 
         return list(map(corrected, cards))
 
-    def of_entities(self, cards: Sequence[EntityCard], reader: Reader) -> list[EntityCard]:
+    def of_entities(self, cards: Sequence[EntityCard]) -> list[EntityCard]:
+        labels = {
+            card.entity_id: {
+                text_key(description_label(name))
+                for name in (card.canonical_name, *(card.aliases or ()))
+            }
+            for card in cards
+            if card.summary or card.description
+        }
+        filed = self._filed({id: [id, *names] for id, names in labels.items()})
+
         def corrected(card: EntityCard) -> EntityCard:
-            if not (whole := "\n\n".join(filter(None, [card.summary, card.description]))):
-                return card
-            names = (card.canonical_name, *(card.aliases or ()))
-            labels = {text_key(description_label(name)) for name in names}
-            found = self._suspects([card.entity_id, *labels], reader, myths=True)
-            text = _Text(whole, card.canonical_name, lambda c: whole if labels & _labels(c) else "")
-            return self._with_corrections(card, text, found, reader)
+            whole = "\n\n".join(filter(None, [card.summary, card.description]))
+            own = labels[card.entity_id]
+            text = _Text(whole, card.canonical_name, lambda c: whole if own & _labels(c) else "")
+            return self._with_corrections(card, text, self._suspects(filed[card.entity_id], True))
 
-        return list(map(corrected, cards))
+        return [corrected(card) if card.entity_id in labels else card for card in cards]
 
-    def _suspects(self, keys: list[str], reader: Reader, myths: bool) -> list[_Suspect]:
-        """The claims under these keys that no text may state to this reader as true."""
-        myths = myths and not reader.truth_blind
-        claims = [
-            claim
-            for claim in map(reader.as_seen, self._filed_under(keys))
-            if _is_withdrawn(claim) or (myths and claim.truth_status in _UNTRUE)
-        ]
-        return self._with_words(claims)
+    def _filed(self, keys: Mapping[str, list[str]]) -> dict[str, list[ClaimRecord]]:
+        """For each list of `correction_keys`, the claims that have one."""
+        with self._view.index() as index:
+            rows = {name: index.with_key(*(_CORRECTS + k for k in keys[name])) for name in keys}
+            ids = {
+                name: index.ids(index.oldest_first(np.unique(found))) if len(found) else []
+                for name, found in rows.items()
+            }
+        return {name: self._view.in_order(ClaimRecord, ids[name]) for name in keys}
 
-    def _doubted(self, reader: Reader) -> list[_Suspect]:
+    def _suspects(self, claims: list[ClaimRecord], myths: bool) -> list[_Suspect]:
+        """Those of these claims that no text may state to this reader as true."""
+        myths = myths and not self._reader.truth_blind
+        seen = map(self._reader.as_seen, claims)
+        return self._with_words(
+            [c for c in seen if _is_withdrawn(c) or (myths and c.truth_status in _UNTRUE)]
+        )
+
+    def _doubted(self) -> list[_Suspect]:
         """What a character disbelieves is withdrawn for them. Its own passage is not shown to them,
         but one that overlaps it may be."""
-        doubted = self._ledger.get(ClaimRecord, reader.search_filter().without).values()
+        reader = self._reader
+        doubted = self._view.get(ClaimRecord, reader.doubted()).values()
         claims = [
             claim.but(state="rejected")
             for claim in oldest_first(ClaimRecord, map(reader.as_seen, doubted))
             if claim.snippet_id and not (_is_withdrawn(claim) or reader.has_yet_to_read(claim.id))
         ]
-        with self._lock:
-            self.catch_up()
-            self._read_sources(claims)
         return self._with_words(claims)
 
     def _with_words(self, claims: list[ClaimRecord]) -> list[_Suspect]:
-        entities, rulebook = self._entities_in(claims), self._ledger.rulebook
+        entities, rulebook = self._view.entities_in(claims), self._view.rulebook
         return [(claim, claim_words(claim, entities, rulebook)) for claim in claims]
 
-    def _with_corrections(
-        self, card: Card, text: "_Text", suspects: list[_Suspect], reader: Reader
-    ) -> Card:
-        found = (self._correction(claim, words, text, reader) for claim, words in suspects)
+    def _with_corrections(self, card: Card, text: "_Text", suspects: list[_Suspect]) -> Card:
+        found = (self._correction(claim, words, text) for claim, words in suspects)
         corrections = tuple(dict.fromkeys(filter(None, found)))
         return card.but(corrections=corrections) if corrections else card
 
     def _correction(
-        self, claim: ClaimRecord, words: ClaimWords, text: "_Text", reader: Reader
+        self, claim: ClaimRecord, words: ClaimWords, text: "_Text"
     ) -> Correction | None:
         if not (evidence := text.evidence(claim, words)):
             return None
         if not evidence.sure and self._inherited_its_source(claim):
             return None
-        if self._is_kept_from(reader, claim) or self._is_still_held(claim, reader):
+        if self._is_kept_from(claim) or self._is_still_held(claim):
             return None
-        if replacement := self._replacement(claim, reader):
+        if replacement := self._replacement(claim):
             [(_, new_words)] = self._with_words([replacement])
             evidence = text.less_what_is_right(evidence, words, new_words)
         if not evidence:
@@ -221,7 +268,7 @@ class Corrections(Follower):
         return Correction(
             kind="withdrawn" if _is_withdrawn(claim) else "false",
             claim=self._sentence(claim),
-            replacement=_statement(reader.claims([replacement.id])) if replacement else None,
+            replacement=_statement(self._reader.claims([replacement.id])) if replacement else None,
             sentences=tuple(
                 s.text for s in sentences_in(text.text) if s.text in evidence.sentences
             ),
@@ -230,124 +277,52 @@ class Corrections(Follower):
 
     def _inherited_its_source(self, claim: ClaimRecord) -> bool:
         """An edit keeps a claim's passage, which still says only the earlier value."""
-        with self._lock:
-            earlier = [self._claims[id].snippet_id for id in self._replaced[claim.id]]
-        return claim.snippet_id is not None and claim.snippet_id in earlier
+        earlier = self._view.get(ClaimRecord, _predecessors(self._view, [claim.id])).values()
+        return claim.snippet_id is not None and claim.snippet_id in {c.snippet_id for c in earlier}
 
-    def _is_still_held(self, claim: ClaimRecord, reader: Reader) -> bool:
+    def _is_still_held(self, claim: ClaimRecord) -> bool:
         """Whether another claim says the same, as after a correction that was itself corrected."""
         supposed = claim.but(truth_status="CANON_TRUE", state="active")
-        facts = [statement.fact for statement in statements(supposed, self._ledger.rulebook)[:1]]
-        if reader.truth_blind:
+        facts = [statement.fact for statement in statements(supposed, self._view.rulebook)[:1]]
+        if self._reader.truth_blind:
             facts += [fact._replace(holds=False) for fact in facts]
-        twins = self._ledger.find(ClaimRecord, LG.ruleKey, [literal(f.digest) for f in facts])
+        twins = self._view.find(ClaimRecord, LG.ruleKey, [literal(f.digest) for f in facts])
         contexts = (None, claim.context)
-        return bool(twins and reader.claims(twin.id for twin in twins if twin.context in contexts))
+        return bool(
+            twins and self._reader.claims(twin.id for twin in twins if twin.context in contexts)
+        )
 
-    def _replacement(self, claim: ClaimRecord, reader: Reader) -> ClaimRecord | None:
-        successors = self.successors(claim.id) if _is_withdrawn(claim) else {}
-        for form in map(reader.as_seen, successors.values()):
-            if self._is_kept_from(reader, form):
+    def _replacement(self, claim: ClaimRecord) -> ClaimRecord | None:
+        later = successors(self._view, claim.id) if _is_withdrawn(claim) else []
+        for form in map(self._reader.as_seen, self._view.in_order(ClaimRecord, later)):
+            if self._is_kept_from(form):
                 break
             if not _is_withdrawn(form):
                 return form
         return None
 
-    def _is_kept_from(self, reader: Reader, claim: ClaimRecord) -> bool:
-        if is_of_another_context(claim, reader.context) or reader.has_yet_to_read(claim.id):
+    def _is_kept_from(self, claim: ClaimRecord) -> bool:
+        if is_of_another_context(claim, self._reader.context) or self._reader.has_yet_to_read(
+            claim.id
+        ):
             return True
-        if reader.is_author:
-            return reader.names_a_secret(self._sentence(claim))
+        if self._reader.is_author:
+            return self._reader.names_a_secret(self._sentence(claim))
         # With a secret in its place, a deleted claim is no more than deleted.
-        successor = next(iter(self.successors(claim.id).values()), None)
-        if claim.gone and not claim.replaced_by and successor and self._is_hidden(successor):
+        successor = next(
+            iter(self._view.in_order(ClaimRecord, successors(self._view, claim.id))), None
+        )
+        if claim.gone and not claim.replaced_by and successor and _is_hidden(self._view, successor):
             return True
-        return self._is_hidden(claim) or reader.names_a_secret(self._sentence(claim))
-
-    def _entities_in(self, claims: list[ClaimRecord]) -> dict[str, Entity]:
-        """The wrong value of a corrected claim may be an entity that has since been deleted."""
-        ids = {id for claim in claims for id in claim.entity_ids}
-        living = self._names.entities(ids) if ids else {}
-        return living | self._ledger.get(Entity, gone) if (gone := ids - living.keys()) else living
+        return _is_hidden(self._view, claim) or self._reader.names_a_secret(self._sentence(claim))
 
     def _sentence(self, claim: ClaimRecord) -> str:
-        entities = self._entities_in([claim])
-        text = sentence(claim, entities, self._ledger.rulebook.ontology)
+        entities = self._view.entities_in([claim])
+        text = sentence(claim, entities, self._view.rulebook.ontology)
         return with_asides(text, [when] if (when := circumstances(claim)) else [])
 
-    # The index
-
-    def _filed_under(self, keys: Iterable[str]) -> list[ClaimRecord]:
-        with self._lock:
-            self.catch_up()
-            ids = {id for key in keys for id in self._filed.get(key, ())}
-            return sorted((self._claims[id] for id in ids), key=lambda claim: claim.sequence)
-
     def _source_of(self, claim: ClaimRecord) -> str:
-        snippet = self._snippets.get(claim.snippet_id or "")
-        return snippet.text if snippet else ""
-
-    def _load(self, clock: int) -> None:
-        self._claims: dict[str, ClaimRecord] = {}
-        """These, and their successors."""
-        self._successors: dict[str, str] = {}
-        self._replaced: defaultdict[str, set[str]] = defaultdict(set)
-        self._snippets: dict[str, Snippet] = {}
-        self._filed: defaultdict[str, set[str]] = defaultdict(set)
-        """By the ids of their entities and documents, and by their sources' names."""
-        having = {LG.state: {LG[s] for s in _SET_ASIDE}, LG.truth: {LG[t] for t in _UNTRUE}}
-        deleted = self._ledger.find(ClaimRecord, LG.state, [LG.deleted], deleted=True)
-        self._take(
-            [*(r for r in self._ledger.gather(having) if isinstance(r, ClaimRecord)), *deleted]
-        )
-
-    def _mend(self, news: list[Revised], clock: int) -> None:
-        if claims := {new.id: new for _, new in news if isinstance(new, ClaimRecord)}:
-            self._take(list(claims.values()))
-
-    def _take(self, claims: list[ClaimRecord]) -> None:
-        unlinked = [claim for claim in claims if claim.gone and not claim.replaced_by]
-        inferred, last_living = (
-            _replacements(self._ledger, unlinked),
-            _last_living(self._ledger, unlinked),
-        )
-        filed = []
-        for claim in claims:
-            if old := self._claims.get(claim.id):
-                self._claims[old.id] = claim
-                self._replaced[self._successors.pop(old.id, "")].discard(old.id)
-                for key in self._keys(old):
-                    self._filed[key].discard(old.id)
-            state = last_living.get(claim.id, claim.state)
-            successor = claim.replaced_by or inferred.get(claim.id)
-            if state == "superseded":
-                successor = claim.superseded_by
-            if successor:
-                self._successors[claim.id] = successor
-                self._replaced[successor].add(claim.id)
-            is_untrue = claim.truth_status in _UNTRUE and not claim.gone
-            if successor or is_untrue or state in _SET_ASIDE:
-                filed.append(claim)
-        self._claims |= {claim.id: claim for claim in filed}
-        successors = {self._successors[c.id] for c in filed if c.id in self._successors}
-        self._claims |= self._ledger.get(
-            ClaimRecord, [i for i in successors if i not in self._claims]
-        )
-        self._read_sources(filed)
-        for claim in filed:
-            if self._ledger.rulebook.ontology.predicate(claim.predicate).name != MENTIONED:
-                for key in self._keys(claim):
-                    self._filed[key].add(claim.id)
-
-    def _read_sources(self, claims: list[ClaimRecord]) -> None:
-        """Once each, as a snippet never changes its text or its document."""
-        ids = filter(None, (claim.snippet_id for claim in claims))
-        self._snippets |= self._ledger.get(Snippet, {id for id in ids if id not in self._snippets})
-
-    def _keys(self, claim: ClaimRecord) -> Iterator[str]:
-        yield from (*claim.entity_ids, *_labels(claim))
-        if snippet := self._snippets.get(claim.snippet_id or ""):
-            yield snippet.document_id
+        return self._view.in_order(Snippet, [claim.snippet_id])[0].text if claim.snippet_id else ""
 
 
 @dataclass

@@ -11,7 +11,7 @@ from loregraph.lore.entity import Entity
 from loregraph.lore.ontology import Predicate
 from loregraph.lore.rulebook import Rulebook
 from loregraph.lore.statements import object_text_of
-from loregraph.retrieval.search.words import name_terms, sentence_terms
+from loregraph.retrieval.words import name_terms, sentence_terms
 
 Terms = frozenset[str]
 

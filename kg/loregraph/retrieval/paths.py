@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from loregraph.ledger.ledger import Ledger
+from loregraph.ledger.view import View
 from loregraph.lore.claim import ClaimRecord
 from loregraph.retrieval.relation_words import Relation
 from loregraph.retrieval.steps import Branch, Route
@@ -40,7 +40,7 @@ class Paths(NamedTuple):
 
 
 def follow(
-    ledger: Ledger, sees: Sees, ranked: bool, routes: Iterable[Route], scores: Mapping[str, float]
+    view: View, sees: Sees, ranked: bool, routes: Iterable[Route], scores: Mapping[str, float]
 ) -> Paths:
     """With `ranked`, paths through canon come before those through myth.
 
@@ -53,7 +53,7 @@ def follow(
         return seen
 
     def walk(sees: Sees) -> Paths:
-        walker, found = _Walker(ledger, sees), Paths([], [])
+        walker, found = _Walker(view, sees), Paths([], [])
         for route in routes:
             paths, is_whole = walker.along(route)
             found[not is_whole].extend(paths)
@@ -69,11 +69,11 @@ def follow(
 
 
 class _Walker:
-    def __init__(self, ledger: Ledger, sees: Sees) -> None:
-        self._ledger, self._sees = ledger, sees
-        self._derivation = Derivation(ledger, sees)
-        self._axioms = ledger.rulebook.ontology.compiled(Axioms)
-        self._kin = ledger.rulebook.ontology.compiled(KinTerms)
+    def __init__(self, view: View, sees: Sees) -> None:
+        self._view, self._sees = view, sees
+        self._derivation = Derivation(view, sees)
+        self._axioms = view.rulebook.ontology.compiled(Axioms)
+        self._kin = view.rulebook.ontology.compiled(KinTerms)
 
     def along(self, route: Route) -> tuple[list[Path], bool]:
         """The paths that come furthest, and whether that is all the way."""
@@ -137,7 +137,7 @@ class _Walker:
 
     def _texts(self, paths: list[Path], relation: Relation) -> list[Path]:
         """The last step can end in a date or some words."""
-        links, rulebook = self._derivation.links, self._ledger.rulebook
+        links, rulebook = self._derivation.links, self._view.rulebook
         onward = {
             id: [
                 Path((), (claim,), scope_of(claim, rulebook) or ALWAYS, ended=True)
@@ -153,7 +153,7 @@ class _Walker:
         """Those that are not known to be of another gender, and those known to be of it first."""
         if not gender:
             return list(paths)
-        known = genders(self._ledger, self._sees, {whom(p) for p in paths if not p.ended})
+        known = genders(self._view, self._sees, {whom(p) for p in paths if not p.ended})
         fitting = [p for p in paths if p.ended or known.get(whom(p)) in (None, gender)]
         return sorted(fitting, key=lambda path: whom(path) not in known)
 

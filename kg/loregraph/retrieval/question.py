@@ -6,11 +6,9 @@ from pydantic import ConfigDict, Field, StringConstraints
 
 from loregraph.lore.entity import Names
 from loregraph.lore.model import Id, Name, Value, When
+from loregraph.lore.policy import BuiltInPolicy, PolicyName
 from loregraph.retrieval.cards import Caveat, ClaimCard, EntityCard, PassageCard, Redactable
 
-Policy = Literal[
-    "STRICT_ONLY", "MYTHIC_ONLY", "HYBRID", "CANON_TRUE_ONLY", "NO_CANON_FALSE", "IN_WORLD_BELIEFS"
-]
 Audience = Literal["author", "public", "player"]
 
 
@@ -20,7 +18,8 @@ class Question(Value):
     )
 
     query: Annotated[str, StringConstraints(min_length=1, max_length=20_000)]
-    policy: Policy = "HYBRID"
+    policy: BuiltInPolicy | PolicyName = "HYBRID"
+    """A built-in policy, or the name of one of the world's own."""
     top_k: Annotated[int, Field(ge=1, le=100)] = 12
     """The most results in each list."""
     include_entities: bool = True
@@ -57,7 +56,7 @@ class Debug(Redactable):
 
 class Retrieved(Value):
     query: str
-    policy: Policy
+    policy: BuiltInPolicy | PolicyName
     total_results: int
     """How many entities and snippets there are."""
     entities: list[EntityCard]

@@ -8,19 +8,21 @@ from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from pathlib import Path
 
+import numpy as np
+
+from loregraph.canon.names import all_names
+from loregraph.ledger.index import Index
 from loregraph.ledger.ledger import Ledger
 from loregraph.lore.claim import ClaimRecord
-from loregraph.lore.document import DocumentRecord, Manuscript, Mention, Snippet
+from loregraph.lore.document import DocumentRecord, Manuscript, Snippet
 from loregraph.lore.entity import Entity
 from loregraph.lore.linking import NAMED, Linker
 from loregraph.lore.model import Record
 from loregraph.lore.names import fold
 from loregraph.recency import MostRecent
-from loregraph.retrieval.asking import ask
-from loregraph.retrieval.following import Follower, Revised
-from loregraph.retrieval.names import Names
-from loregraph.retrieval.secrets import Secrets
+from loregraph.retrieval.secrets import reworded
 from loregraph.retrieval.versions import Versions
 from loregraph.store.terms import LG, id_of
 
@@ -30,11 +32,12 @@ NamesIn = Callable[[str | None], FoldedNames]
 _UNORDERED = -1
 """The place of a document with no position, which anyone may have read."""
 _READERS_KEPT, _TEXTS_KEPT = 16, 4096
-_BEARING = (Entity, DocumentRecord, Manuscript, Snippet, Mention, ClaimRecord)
+_BEARING = ("Entity", "Document", "Manuscript", "Snippet", "Mention", "Claim")
+_QUERIES = Path(__file__).with_name("queries")
 
 
 @dataclass(frozen=True, eq=False)
-class Unread:
+class UnreadRecords:
     """What lies beyond one position."""
 
     ids: frozenset[str] = frozenset()
@@ -54,59 +57,58 @@ class Unread:
         return self._versions[versions]
 
 
-NOTHING_UNREAD = Unread()
+NOTHING_UNREAD = UnreadRecords()
 
 
-class ReadingOrder(Follower):
+def unread_after(ledger: Ledger, index: Index, position: int, *, public: bool) -> UnreadRecords:
+    """The same object for as long as no write bears on it.
+
+    For the `public`, what occurs in a secret has not occurred.
+    """
+    return _order(ledger, index).after(position, public)
+
+
+def names_in_text(ledger: Ledger, index: Index, text: str) -> FoldedNames:
+    return _order(ledger, index).find(text)
+
+
+def _order(ledger: Ledger, index: Index) -> "_ReadingOrder":
+    order = index.cached("reading order", (), lambda: _ReadingOrder(ledger, index), "names")
+    order.update()
+    return order
+
+
+class _ReadingOrder:
     """It keeps the names that each text holds, and asks the store for the rest after a write."""
 
-    def __init__(self, ledger: Ledger, names: Names, secrets: Secrets) -> None:
-        super().__init__(ledger)
-        self._names, self._secrets = names, secrets
-
-    def after(self, position: int, *, public: bool) -> Unread:
-        """The same object for as long as no write bears on it.
-
-        For the `public`, what occurs in a secret has not occurred.
-        """
-        with self._lock:
-            self._secrets.catch_up()
-            self.catch_up()
-            public = public and bool(self._secrets.hidden or self._secrets.entities)
-            if (position, public) not in self._unread:
-                self._unread[position, public] = self._work_out(position, public)
-            return self._unread[position, public]
-
-    def names_in(self, text: str) -> FoldedNames:
-        with self._lock:
-            self.catch_up()
-            return self._find(text)
-
-    def _load(self, clock: int) -> None:
-        names = {name for entity in self._names.every() for name in entity.names}
-        self._linker = Linker((fold(name), name, True) for name in sorted(names))
-        self._find_again: NamesIn = lru_cache(_TEXTS_KEPT)(self._find)
+    def __init__(self, ledger: Ledger, index: Index) -> None:
+        self._ledger, self._index, self._version = ledger, index.stored, index.version
+        self._linker = Linker((fold(name), name, True) for name in sorted(set(all_names(ledger))))
+        self._find_again: NamesIn = lru_cache(_TEXTS_KEPT)(self.find)
         self._in_texts: dict[str, FoldedNames] = {}
         """By the id of a document's text or of a snippet. Each is searched when first needed."""
         self._in_claims: dict[str, FoldedNames] = {}
-        self._take(self._ledger.each(ClaimRecord))
+        self._read_claims(ledger.each(ClaimRecord))
 
-    def _mend(self, news: list[Revised], clock: int) -> None:
-        if any(map(_changes_names, news)):
-            self._load(clock)
-        elif any(isinstance(new, _BEARING) for _, new in news) or self._rules_changed():
-            for _, new in news:
-                self._in_texts.pop(new.id, None)
-            self._take(new for _, new in news if isinstance(new, ClaimRecord))
+    def update(self) -> None:
+        index = self._index
+        rows = index.changed_since(self._version)
+        if len(rows) and len(rows := rows[index.having(kind=_BEARING)[rows]]):
+            for id in index.ids(rows):
+                self._in_texts.pop(id, None)
+            claims = index.ids(rows[index.having(kind="Claim")[rows]])
+            self._read_claims(self._ledger.get(ClaimRecord, claims).values())
+        self._version = index.version
 
-    def _rules_changed(self) -> bool:
-        """A new wording of a relation can make its claims secret."""
-        return self._rulebook is not self._ledger.rulebook
+    def after(self, position: int, public: bool) -> UnreadRecords:
+        public = public and bool(self._index["hidden"].any() or reworded(self._index))
+        if (position, public) not in self._unread:
+            self._unread[position, public] = self._work_out(position, public)
+        return self._unread[position, public]
 
-    def _take(self, claims: Iterable[ClaimRecord]) -> None:
-        self._rulebook = self._ledger.rulebook
+    def _read_claims(self, claims: Iterable[ClaimRecord]) -> None:
         self._places: _Places | None = None
-        self._unread = MostRecent[tuple[int, bool], Unread](_READERS_KEPT)
+        self._unread = MostRecent[tuple[int, bool], UnreadRecords](_READERS_KEPT)
         for claim in claims:
             label = claim.source.label if claim.source else None
             texts = (claim.predicate.replace("_", " "), claim.object_text, claim.context, label)
@@ -114,15 +116,17 @@ class ReadingOrder(Follower):
             if names := FoldedNames().union(*map(self._find_again, texts)):
                 self._in_claims[claim.id] = names
 
-    def _find(self, text: str | None) -> FoldedNames:
+    def find(self, text: str | None) -> FoldedNames:
         links = self._linker.find(text) if text else ()
         return frozenset(link.entity_ids[0] for link in links if link.confidence >= NAMED)
 
-    def _work_out(self, position: int, public: bool) -> Unread:
+    def _work_out(self, position: int, public: bool) -> UnreadRecords:
         places = self._places = self._places or _Places(self._ledger)
-        hidden: Container[str] = self._secrets.hidden if public else ()
-        reworded = self._secrets.entities if public else {}
-        entities = [reworded.get(e.id, e) for e in self._names.every() if e.id not in hidden]
+        index, ledger = self._index, self._ledger
+        hidden = set(index.ids(np.flatnonzero(index["hidden"])) if public else ())
+        redacted = reworded(index) if public else {}
+        stored = index.cached("every entity", (), lambda: ledger.every(Entity), "entities")
+        entities = [redacted.get(e.id, e) for e in stored if e.id not in hidden]
         first_named = self._first_named(places, hidden)
         met = self._first_met(entities, first_named, places, hidden)
         strangers = {id for id, place in met.items() if place > position}
@@ -136,7 +140,7 @@ class ReadingOrder(Follower):
             (name for name, place in first_named.items() if place <= position),
         )
         ids = {id for id, place in places.of.items() if place > position} | strangers
-        ids |= {id_of(iri) for iri, _ in ask(self._ledger, "claims_naming", strangers)}
+        ids |= {id_of(iri) for iri, _ in self._ledger.ask(_QUERIES / "claims_naming.rq", strangers)}
         ids |= {id for id, held in self._in_claims.items() if id not in places.of and held & names}
         if public:
             # A character may know of a secret entity, which occurs only in secrets.
@@ -147,7 +151,7 @@ class ReadingOrder(Follower):
         drawn = {
             c.id: c.but(state="deleted") for c in self._ledger.get(ClaimRecord, early).values()
         }
-        return Unread(frozenset(ids), names, {**reworded, **changed}, drawn)
+        return UnreadRecords(frozenset(ids), names, {**redacted, **changed}, drawn)
 
     def _first_named(self, places: "_Places", hidden: Container[str]) -> dict[str, int]:
         """Where each name first stands in a title or a text."""
@@ -161,7 +165,7 @@ class ReadingOrder(Follower):
         unsearched = {id for ids in texts.values() for id in ids} - self._in_texts.keys()
         for id, record in ledger.get(Record, unsearched).items():
             if isinstance(record, Manuscript | Snippet):
-                self._in_texts[id] = self._find(record.text)
+                self._in_texts[id] = self.find(record.text)
         first: dict[str, int] = {}
         for document in (d for d in documents if d.id in texts):
             held = (self._in_texts.get(id, ()) for id in texts[document.id])
@@ -203,7 +207,9 @@ class ReadingOrder(Follower):
                     _lower(met, id, first_named[name])
                     _lower(in_text, id, first_named[name])
         # One that no text names occurs in its claims alone, and so outside the order if one does.
-        for claim, entity_iri in ask(self._ledger, "claims_naming", met.keys() - in_text.keys()):
+        for claim, entity_iri in self._ledger.ask(
+            _QUERIES / "claims_naming.rq", met.keys() - in_text.keys()
+        ):
             if (id := id_of(claim)) not in places.of and id not in hidden:
                 met.pop(id_of(entity_iri), None)
         return {entity.id: met[entity.id] for entity in entities if entity.id in met}
@@ -229,7 +235,7 @@ class _Places:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         links: defaultdict[str, dict[str, str]] = defaultdict(dict)
-        for iri, link, value in ask(ledger, "reading_order"):
+        for iri, link, value in ledger.ask(_QUERIES / "reading_order.rq"):
             links[link][id_of(iri)] = value if link == "position" else id_of(value)
         self.snippets, self.sources = links["document"], links["source"]
         """Each snippet's document, and each claim's snippet."""
@@ -254,7 +260,7 @@ class _Places:
     @cached_property
     def parties(self) -> list[tuple[str, str]]:
         """Each living claim that has a place, with its subject, its object and its teller."""
-        rows = ask(self._ledger, "parties", self._revealed.keys() & self.of.keys())
+        rows = self._ledger.ask(_QUERIES / "parties.rq", self._revealed.keys() & self.of.keys())
         return [(id_of(claim), id_of(entity)) for claim, entity in rows]
 
 
@@ -270,11 +276,6 @@ def _under_known_names(entity: Entity, first_named: Mapping[str, int], position:
     if name not in names and read:
         name = min(read, key=read.__getitem__)
     return entity.but(canonical_name=name, aliases=tuple(n for n in names if n != name))
-
-
-def _changes_names(revised: Revised) -> bool:
-    old, new = revised
-    return isinstance(new, Entity) and (old is None or revised.differs_in("names", "gone"))
 
 
 def _lower(places: dict[str, int], key: str, place: int) -> None:

@@ -10,8 +10,7 @@ from typing import NamedTuple
 from loregraph.lore.claim import MENTIONED
 from loregraph.lore.names import fold
 from loregraph.lore.ontology import Ontology, Predicate
-from loregraph.retrieval.search.english import STOP_WORDS
-from loregraph.retrieval.search.words import sentence_terms
+from loregraph.retrieval.words import STOP_WORDS, sentence_terms
 
 Key = tuple[str, ...]
 """The stems of a wording, less its articles, its "is" or "has" and its last preposition."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from loregraph.errors import TooLarge
+from loregraph.ledger.index_view import IndexView
 from loregraph.ledger.ledger import Ledger
 from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.entity import Entity
@@ -43,7 +44,7 @@ class Relations:
         """The ties that have this entity as their subject, stated or not, shortest proofs first."""
         reader = self._retrieval.reader(audience, as_entity_id, at, context, up_to)
         subject, rulebook = reader.entity(entity_id).id, self._ledger.rulebook
-        derivation = Derivation(self._ledger, reader.taken_as_true)
+        derivation = Derivation(IndexView(self._ledger), reader.taken_as_true)
         if predicate:
             name = rulebook.ontology.named_by(predicate)
             found = kinship.worded_as(derivation, predicate, derivation.forward(name, [subject]))

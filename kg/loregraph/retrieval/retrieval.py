@@ -1,41 +1,66 @@
-"""A world's search."""
+"""Retrieval, from a question to the cards that answer it.
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
-from itertools import islice
-from pathlib import Path
-from typing import TypeVar
+1. A `Reader` (`visibility.py`) says which records may be seen, and in which version.
+2. That, the policy and the question's filters make a scope for each kind of record.
+3. `search.py` ranks each scope. The claims that a question about relations leads to go first.
+4. The reader makes a card of each result, with its caveats and corrections.
+"""
 
-from loregraph.errors import Invalid, NotFound
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
+from functools import partial
+from itertools import compress, islice
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from loregraph.canon.names import names_in_question, with_words
+from loregraph.errors import Invalid, LoreError, NotFound
+from loregraph.ledger.index import Index, Mask
+from loregraph.ledger.index_view import IndexView
 from loregraph.ledger.ledger import Ledger
 from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.document import DocumentRecord, Snippet
 from loregraph.lore.entity import Entity
 from loregraph.lore.model import Record
+from loregraph.lore.names import text_key
 from loregraph.retrieval.cards import ClaimCard, EntityCard, PassageCard
-from loregraph.retrieval.catalogue import Catalogue
 from loregraph.retrieval.confinement import CONFINEMENT
-from loregraph.retrieval.entries import label
-from loregraph.retrieval.minds import Minds
+from loregraph.retrieval.embeddings import Embedder, Vectors
 from loregraph.retrieval.paths import follow
+from loregraph.retrieval.policies import Policies
 from loregraph.retrieval.question import Audience, Debug, Question, Retrieved
 from loregraph.retrieval.relation_words import vocabulary_of
-from loregraph.retrieval.search import Embedder, Filter, Kind, SearchIndex
-from loregraph.retrieval.secrets import PUBLIC, Secrecy
+from loregraph.retrieval.search import Query, Scope, neighbours, search
+from loregraph.retrieval.secret_names import SecretMatcher
+from loregraph.retrieval.secrets import PUBLIC, Secrecy, explain
 from loregraph.retrieval.steps import Lookups, Route, routes
 from loregraph.retrieval.visibility import Cards, Reader, card
+from loregraph.retrieval.words import question_terms, sentences
 
-_NEIGHBOUR = 0.25
-Scores = dict[str, float]
+TAG = "tag:"
+"""An entity has this key in the index for each of its tags."""
+Ranking = dict[str, float]
 """Ids with their scores, the best first."""
 Card = TypeVar("Card", EntityCard, PassageCard, ClaimCard)
 
 
+class _Scopes(NamedTuple):
+    entities: Scope
+    snippets: Scope
+    claims: Scope
+
+
 class Retrieval:
-    def __init__(self, ledger: Ledger, embedder: Callable[[], Embedder], folder: Path) -> None:
-        self._ledger, self._embedder = ledger, embedder
-        self._catalogue = Catalogue(ledger, embedder, folder)
-        self.minds = Minds(ledger)
+    def __init__(
+        self,
+        ledger: Ledger,
+        policies: Policies,
+        embedder: Callable[[], Embedder],
+        secret_names: Callable[[], SecretMatcher],
+    ) -> None:
+        self._ledger, self._policies, self._embedder = ledger, policies, embedder
+        self._secret_names = secret_names
 
     def retrieve(self, question: Question | str, *, all_times: bool = False) -> Retrieved:
         """The entities, snippets and claims that best answer a question, for one reader.
@@ -48,19 +73,16 @@ class Retrieval:
             question.audience, question.as_entity_id, at, question.context, question.up_to
         )
         _check_filters(question, reader)
-        index = self._catalogue.index()
-        found = self._search(index, question, reader)
-        cards = reader.read([id for scores in found.values() for id in scores])
+        found_entities, found_snippets, found_claims = self._search(question, reader)
+        cards = reader.read([*found_entities, *found_snippets, *found_claims])
         if question.policy == "HYBRID":
-            found["claim"] = _with_rivals(found["claim"], cards, question.top_k)
-        entities = [
-            _scored(c, found["entity"][c.entity_id]) for c in cards.entities(found["entity"])
-        ]
+            found_claims = _with_rivals(found_claims, cards, question.top_k)
+        entities = [_scored(c, found_entities[c.entity_id]) for c in cards.entities(found_entities)]
         snippets = [
-            _scored(c, found["snippet"][c.snippet_id]) for c in cards.snippets(found["snippet"])
+            _scored(c, found_snippets[c.snippet_id]) for c in cards.snippets(found_snippets)
         ]
-        claims = [_scored(c, found["claim"][c.claim_id]) for c in cards.claims(found["claim"])]
-        disputes = cards.disputes([*found["claim"], *found["snippet"]])
+        claims = [_scored(c, found_claims[c.claim_id]) for c in cards.claims(found_claims)]
+        disputes = cards.disputes([*found_claims, *found_snippets])
         return card(
             Retrieved,
             reader.level,
@@ -73,7 +95,7 @@ class Retrieval:
             claims=claims,
             reintroduced_claims_count=sum(claim.reintroduced_claim for claim in claims),
             caveats=[dispute.caveat for dispute in disputes],
-            debug=self._debug(index, reader, at),
+            debug=self._debug(reader, at),
         )
 
     def reader(
@@ -88,13 +110,13 @@ class Retrieval:
         confinement = CONFINEMENT.get()
         if up_to and confinement.player:
             # A character is read for the author, who may name a secret document. A player may not.
-            Reader(self._ledger, self.minds, "player", None, None, up_to=up_to)
+            Reader(self._ledger, "player", None, None, up_to=up_to)
         audience, as_entity_id = confinement.view(self._ledger, audience, as_entity_id, at)
-        return Reader(self._ledger, self.minds, audience, as_entity_id, at, context, up_to)
+        return Reader(self._ledger, audience, as_entity_id, at, context, up_to)
 
     def secrecy(self, ids: Iterable[str]) -> dict[str, Secrecy]:
         """For the author: which of these records players do not see as they are, and why."""
-        return self.minds.secrets.explain(ids)
+        return explain(self._ledger, ids)
 
     def secrecy_of(self, id: str) -> Secrecy:
         """The same for one claim, entity, document or snippet, even if it is public."""
@@ -108,63 +130,113 @@ class Retrieval:
 
     def name_warnings(self, record: Record) -> list[str]:
         """For the author: where a public claim, entity or document names a secret entity."""
-        return self.minds.secrets.names.warnings(record)
+        return self._secret_names().warnings(record, self._ledger)
 
     def prepare(self, timeout: float | None = None) -> bool:
         """Bring the index up to date and wait for its embeddings. False if time ran out."""
-        self._catalogue.index()
+        self._waiting_for_vectors()
         return self._embedder().wait(timeout)
 
-    def close(self) -> None:
-        self._catalogue.close()
-
-    def _search(self, index: SearchIndex, question: Question, reader: Reader) -> dict[Kind, Scores]:
-        seen = reader.search_filter()
-        instead = self._catalogue.variants(reader.versions, reader.reworded)
-        base = replace(seen, required=[question.policy], instead=instead)
-        filters = self._filters(question, base)
-        links = self.minds.names.find(question.query, reader.knows_name)
-        named = {id: 1.0 for link in links for id in link.entity_ids}
-        near = dict.fromkeys(index.neighbours(named, filters["claim"]), _NEIGHBOUR) | named
-        wanted: list[tuple[Kind, bool, Mapping[str, float]]] = [
-            ("entity", question.include_entities, near),
+    def _search(self, question: Question, reader: Reader) -> tuple[Ranking, Ranking, Ranking]:
+        text, top_k, embedder = question.query, question.top_k, self._embedder()
+        terms = question_terms(text)
+        # These two can be slow, so they come before the index's lock is taken.
+        meaning = embedder.question(" ".join(sentences(text))) if terms else None
+        scopes_in = partial(
+            self._scopes, question, reader, *self._policies.test_for(question.policy)
+        )
+        with reader.index() as index:
+            scopes, aliases = scopes_in(index), not reader.character_id
+            visible = reader.visibility.mask(index)
+            links = names_in_question(index, text, visible, aliases)
+            named = list(dict.fromkeys(id for link in links for id in link.entity_ids))
+            query = Query(terms, named, neighbours(index, scopes.claims, named), meaning)
             # A mention may be by an alias, and a character is not told whose it is.
-            ("snippet", question.include_snippets, named if seen.private else {}),
-            ("claim", question.include_claims, near),
-        ]
-        found: dict[Kind, Scores] = {kind: {} for kind in filters}
-        for kind, included, about in wanted:
-            if included:
-                hits = index.search(
-                    kind, question.query, filters[kind], about=about, top_k=question.top_k
+            of_snippets = Query(terms, named if aliases else (), (), meaning)
+            vectors = Vectors.of(self._ledger, index, embedder)
+            entities, snippets, claims = (
+                search(index, scope, asked, top_k, vectors) if included else {}
+                for scope, asked, included in (
+                    (scopes.entities, query, question.include_entities),
+                    (scopes.snippets, of_snippets, question.include_snippets),
+                    (scopes.claims, query, question.include_claims),
                 )
-                found[kind] = {hit.id: hit.score for hit in hits}
-        if question.include_claims:
-            lookups = self._lookups(index, filters["claim"], reader)
-            if asked := [route for route in routes(question.query, links, lookups) if route.steps]:
-                found["claim"] = self._with_paths(
-                    asked, index, filters["claim"], reader, found["claim"], question.top_k
+            )
+            if not question.include_claims:
+                return entities, snippets, claims
+            rulebook = self._ledger.rulebook
+            lookups = Lookups(
+                vocabulary_of(rulebook.ontology, _predicates_used(index.stored)),
+                rulebook,
+                lambda name: bool((scopes.claims.admitted & index.having(type=name)).any()),
+                lambda words: with_words(index, words, visible, aliases),
+            )
+            asked = [route for route in routes(text, links, lookups) if route.steps]
+
+        def sees(some: list[ClaimRecord]) -> list[ClaimRecord]:
+            some = reader.in_force(some)
+            with reader.index() as index:
+                admitted = scopes_in(index).claims.admitted[index.rows(claim.id for claim in some)]
+            return list(compress(some, admitted))
+
+        if asked:
+            claims = self._with_paths(asked, sees, reader, claims, top_k)
+        return entities, snippets, claims
+
+    def _scopes(
+        self,
+        question: Question,
+        reader: Reader,
+        policy_key: object,
+        policy: Callable[[Index], Mask],
+        index: Index,
+    ) -> _Scopes:
+        """What the reader may see, narrowed by the policy and the question's filters."""
+        ontology, day, character = self._ledger.rulebook.ontology, reader.day, reader.character_id
+
+        def make() -> _Scopes:
+            entities = snippets = claims = reader.visibility.mask(index) & policy(index)
+            if question.entity_types:
+                wanted = {text_key(ontology.class_name(type)) for type in question.entity_types}
+                used = index.counts("type", index.living("Entity"))
+                types = [t for t in used if wanted & set(map(text_key, ontology.lineage(t)))]
+                entities = entities & index.having(type=types)
+            if question.tags:
+                tagged = index.with_key(*(TAG + text_key(tag) for tag in question.tags))
+                entities = entities & index.mask(tagged)
+            if question.document_kinds:
+                snippets = snippets & index.having(
+                    type=list(map(text_key, question.document_kinds))
                 )
-        return found
+            if question.context:
+                in_context = index.having(context=text_key(question.context))
+                claims = claims & (in_context | (index["context"] == 0))
+            if day is not None:
+                # A character remembers what has ended.
+                claims = claims & (index["start"] <= day) & (bool(character) | (index["end"] > day))
+            scope = partial(Scope.of, index, private=not character, ranked=not reader.truth_blind)
+            return _Scopes(
+                scope("Entity", entities), scope("Snippet", snippets), scope("Claim", claims)
+            )
+
+        filters = question.entity_types, question.tags, question.document_kinds, question.context
+        key = reader.visibility, reader.level, day, policy_key, filters
+        return index.cached("scopes", key, make, most=16)
 
     def _with_paths(
         self,
         asked: list[Route],
-        index: SearchIndex,
-        where: Filter,
+        sees: Callable[[list[ClaimRecord]], list[ClaimRecord]],
         reader: Reader,
-        matches: Scores,
+        matches: Ranking,
         top_k: int,
-    ) -> Scores:
+    ) -> Ranking:
         """The claims on the way to the answer, ahead of those that only match in words."""
-
-        def sees(claims: list[ClaimRecord]) -> list[ClaimRecord]:
-            admitted = index.admitted((claim.id for claim in claims), where) if claims else set()
-            return [claim for claim in reader.in_force(claims) if claim.id in admitted]
-
-        answers, partial = follow(self._ledger, sees, not reader.truth_blind, asked, matches)
+        answers, beginnings = follow(
+            IndexView(self._ledger), sees, not reader.truth_blind, asked, matches
+        )
         # A question that was misread must not crowd out what its words match.
-        paths, room = (answers, top_k) if answers else (partial, top_k // 2)
+        paths, room = (answers, top_k) if answers else (beginnings, top_k // 2)
         ids: dict[str, None] = {}
         for path in paths:
             longer = ids | dict.fromkeys(claim.id for claim in path.claims)
@@ -172,35 +244,8 @@ class Retrieval:
         ranked = dict.fromkeys(islice(ids, room), max(matches.values(), default=1.0))
         return dict(islice((ranked | matches | ranked).items(), top_k))
 
-    def _lookups(self, index: SearchIndex, where: Filter, reader: Reader) -> Lookups:
-        rulebook, prefix = self._ledger.rulebook, label("predicate", "")
-        used = {
-            each.removeprefix(prefix) for each in index.claim_labels() if each.startswith(prefix)
-        }
-        return Lookups(
-            vocabulary_of(rulebook.ontology, used),
-            rulebook,
-            lambda name: index.has_claim(label("predicate", name), where),
-            lambda words: self.minds.names.having_words(words, reader.knows_name),
-        )
-
-    def _filters(self, question: Question, base: Filter) -> dict[Kind, Filter]:
-        def narrowed(**facets: Iterable[str | None] | None) -> Filter:
-            groups = [
-                [label(facet, v) for v in values] for facet, values in facets.items() if values
-            ]
-            return replace(base, any_of=groups)
-
-        class_name = self._ledger.rulebook.ontology.class_name
-        types = [class_name(type) for type in question.entity_types or ()]
-        return {
-            "entity": narrowed(type=types, tag=question.tags),
-            "snippet": narrowed(kind=question.document_kinds),
-            "claim": narrowed(context=[None, question.context] if question.context else None),
-        }
-
-    def _debug(self, index: SearchIndex, reader: Reader, at: str | None) -> Debug:
-        embedder = self._embedder()
+    def _debug(self, reader: Reader, at: str | None) -> Debug:
+        embedder, waiting = self._embedder(), self._waiting_for_vectors()
         return card(
             Debug,
             reader.level,
@@ -209,8 +254,30 @@ class Retrieval:
             at=at,
             why_lexical=embedder.why_lexical,
             embeddings_loading=embedder.loading,
-            embeddings_pending=None if reader.up_to else index.pending,
+            embeddings_pending=None if reader.up_to else waiting,
         )
+
+    def _waiting_for_vectors(self) -> int:
+        """How many entries have yet to be embedded. The model is asked for each of them."""
+        embedder = self._embedder()
+        with self._ledger.index() as index:
+            if vectors := Vectors.of(self._ledger, index, embedder):
+                return vectors.missing(index)
+            if embedder.stopped:
+                return 0
+            embedder.submit(self._ask_once_loaded)
+            return int(np.count_nonzero(index["prose"]))
+
+    def _ask_once_loaded(self) -> None:
+        with suppress(LoreError):
+            self._waiting_for_vectors()
+
+
+def _predicates_used(index: Index) -> Collection[str]:
+    """Whoever may see their claims."""
+    return index.cached(
+        "predicates", (), lambda: index.counts("type", index.having(searched_as="Claim"))
+    )
 
 
 def _check_filters(question: Question, reader: Reader) -> None:
@@ -229,9 +296,9 @@ def _check_filters(question: Question, reader: Reader) -> None:
         raise Invalid("A character cannot filter by tags, which are the author's. Leave them out.")
 
 
-def _with_rivals(claims: Scores, cards: Cards, top_k: int) -> Scores:
+def _with_rivals(claims: Ranking, cards: Cards, top_k: int) -> Ranking:
     """Each claim, followed by those that are staged against it."""
-    found: Scores = {}
+    found: Ranking = {}
     for id, score in claims.items():
         found[id] = score
         for rival in cards.rivals(id):

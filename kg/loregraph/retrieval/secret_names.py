@@ -1,12 +1,15 @@
 """The names of secret entities, past and present, and the texts that give one away."""
 
+import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
+import numpy as np
+
 from loregraph.ledger.change import Change
-from loregraph.ledger.ledger import Ledger
+from loregraph.ledger.index import Index, StoredIndex
 from loregraph.ledger.view import View
 from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.conflict import Violation
@@ -16,10 +19,7 @@ from loregraph.lore.linking import NameFinder, Occurrence, is_one_word, readings
 from loregraph.lore.model import Record
 from loregraph.lore.names import fold
 from loregraph.lore.ontology import Ontology, Predicate
-from loregraph.retrieval.following import Follower, Revised
-from loregraph.retrieval.names import Names
 from loregraph.rules import owl
-from loregraph.store.terms import LG, LORE, RDF, id_of
 
 Named = dict[str, set[str]]
 """For each field of a record that names secret entities, their ids."""
@@ -27,6 +27,7 @@ Named = dict[str, set[str]]
 UNKNOWN_TYPE = "Thing"
 """Shown in place of a type that names a secret."""
 
+_NOTE = "secret names"
 _OWNER_BEFORE, _OWNER_AFTER = re.compile(r"\bof (?:the )?$", re.IGNORECASE), re.compile(r"['’]s\b")
 _FIELD_WORDS = {
     "canonical_name": "name",
@@ -41,25 +42,26 @@ _FIELD_WORDS = {
 class SecretMatcher:
     """Finds secret names in text, by the names that entities had when it was made."""
 
-    def __init__(
-        self, bearers: Mapping[str, set[str]], entities: Callable[[], Iterable[Entity]]
-    ) -> None:
+    def __init__(self, bearers: Mapping[str, set[str]], harmless: Iterable[str] = ()) -> None:
         self.bearers = bearers
         """For each secret name, the ids of the entities that have or had it."""
-        self._entities = entities
+        self.harmless = frozenset(harmless)
+        """The public names that look like a secret one: a namesake's, or Raven Hill for Raven."""
         self.finder = NameFinder(bearers)
 
-    @cached_property
-    def harmless(self) -> frozenset[str]:
-        """The public names that look like a secret one: a namesake's, or Raven Hill for Raven."""
-        return frozenset(
+    def beside(self, public: Iterable[Sequence[str]]) -> "SecretMatcher":
+        """The same among public entities with these names, of which each one's first is its own."""
+        harmless = (
             name
-            for entity in (self._entities() if self.bearers else ())
-            if not entity.secret
-            for name in entity.names
+            for names in (public if self.bearers else ())
+            for name in names
             if (found := self.resembling(name))
-            and all(_is_another(name, each, name == entity.canonical_name) for each in found)
+            and all(_is_another(name, each, name == names[0]) for each in found)
         )
+        return SecretMatcher(self.bearers, harmless)
+
+    def save(self, index: StoredIndex) -> None:
+        index.note("index", {_NOTE: json.dumps([self.bearers, self.harmless], default=sorted)})
 
     def resembling(self, text: str) -> list[Occurrence]:
         """All that may be a secret name, whatever its letter case and whoever else has it."""
@@ -120,114 +122,58 @@ class SecretMatcher:
         return NameFinder(self.harmless)
 
 
-class SecretNames(Follower):
-    """It reads only secret entities, so that every write can afford to ask it."""
+def secret_names(index: Index) -> SecretMatcher:
+    def make() -> SecretMatcher:
+        note = index.stored.notes("index", [_NOTE]).get(_NOTE)
+        bearers, harmless = json.loads(note) if note else ({}, ())
+        return SecretMatcher({name: set(ids) for name, ids in bearers.items()}, harmless)
 
-    def __init__(self, ledger: Ledger, names: Names) -> None:
-        super().__init__(ledger)
-        self._names = names
+    return index.stored.cached(_NOTE, (), make, "secret names")
 
-    def matcher(self) -> SecretMatcher:
-        """The same object for as long as no write bears on it."""
-        with self._lock:
-            self.catch_up()
-            return self._matcher
 
-    def warnings(self, record: Record) -> list[str]:
-        """What the author should hear on writing a secret name into a public record."""
-        return self.matcher().warnings(record, self._ledger)
+def public_names(index: Index, but: Iterable[str] = ()) -> Iterator[Sequence[str]]:
+    """The names of each living entity that is not marked secret."""
+    rows = np.flatnonzero(index.living("Entity") & ~index.mask(index.rows(but)))
+    yield from (entity["names"] for entity in index.details(rows) if not entity["secret"])
 
-    def after(self, change: Change) -> SecretMatcher:
-        """The matcher that the world would have with a change in it, as for a dry run."""
-        written = {entity.id: entity for entity in change.written(Entity)}
-        bearers = defaultdict(set)
-        for name, ids in self.matcher().bearers.items():
-            if secret := {id for id in ids if id not in written or written[id].secret}:
-                bearers[name] = secret
-        for entity in written.values():
-            for name in entity.names if entity.secret and not entity.merged_into else ():
-                bearers[name].add(entity.id)
 
-        def living() -> Iterator[Entity]:
-            yield from (entity for entity in self._names.every() if entity.id not in written)
-            yield from (entity for entity in written.values() if not entity.gone)
+def secret_names_after(change: Change, matcher: SecretMatcher) -> SecretMatcher:
+    """The matcher that the world would have with a change in it, as for a dry run."""
+    written = {entity.id: entity for entity in change.written(Entity)}
+    bearers = defaultdict(set)
+    for name, ids in matcher.bearers.items():
+        if secret := {id for id in ids if id not in written or written[id].secret}:
+            bearers[name] = secret
+    for entity in written.values():
+        for name in entity.names if entity.secret and not entity.merged_into else ():
+            bearers[name].add(entity.id)
+    if not bearers:
+        return SecretMatcher({})
+    public = (entity.names for entity in written.values() if not (entity.gone or entity.secret))
+    with change.base.index() as index:
+        return SecretMatcher(dict(bearers)).beside([*public_names(index, written), *public])
 
-        return SecretMatcher(dict(bearers), living)
 
-    def in_new_wordings(self, old: Ontology, new: Ontology) -> list[Violation]:
-        """The relations in use that a new ontology words with a secret name."""
-        matcher, warnings = self.matcher(), []
-        for predicate in new.predicates.values() if matcher.bearers else ():
-            fresh = set(wordings(predicate)) - set(wordings(old.predicate(predicate.name)))
-            if ids := {id for wording in fresh for id in matcher.in_text(*wording)}:
-                names = quoted_names(self._ledger.get(Entity, ids).values())
-                reason = (
-                    f"The wording of “{predicate.label}” names the secret {names}, so players are "
-                    "not shown its claims. Reword it if they should be."
-                )
-                pattern = f"?r rdf:predicate {LORE[predicate.name]} ."
+def wording_warnings(
+    view: View, matcher: SecretMatcher, old: Ontology, new: Ontology
+) -> list[Violation]:
+    """The relations in use that a new ontology words with a secret name."""
+    warnings = []
+    for predicate in new.predicates.values() if matcher.bearers else ():
+        fresh = set(wordings(predicate)) - set(wordings(old.predicate(predicate.name)))
+        if ids := {id for wording in fresh for id in matcher.in_text(*wording)}:
+            names = quoted_names(view.get(Entity, ids).values())
+            reason = (
+                f"The wording of “{predicate.label}” names the secret {names}, so players are "
+                "not shown its claims. Reword it if they should be."
+            )
+            with view.index() as index:
+                rows = np.flatnonzero(index.living("Claim") & index.having(type=predicate.name))
                 warnings += [
-                    Violation(rule="secret_name", contradiction_reason=reason, claim_id=claim.id)
-                    for claim in self._ledger.page(ClaimRecord, pattern, 0, 1)
+                    Violation(rule="secret_name", contradiction_reason=reason, claim_id=id)
+                    for id in index.ids(index.oldest_first(rows, 0, 1))
                 ]
-        return warnings
-
-    def _load(self, clock: int) -> None:
-        ledger = self._ledger
-        self._secret: set[str] = set()
-        self._merged: dict[str, str] | None = None
-        self._histories: dict[str, set[str]] = {}
-        pattern = "?r lg:secret true FILTER EXISTS { ?r a lg:Entity }"
-        arms = " UNION ".join(f"{{ GRAPH {graph} {{ {pattern} }} }}" for graph in ledger.graphs)
-        ids = [id_of(iri) for (iri,) in ledger.store.select(f"SELECT ?r {{ {arms} }}")]
-        self._take(ledger.get(Entity, ids).values())
-
-    def _mend(self, news: list[Revised], clock: int) -> None:
-        entities = [new for _, new in news if isinstance(new, Entity)]
-        names = (name for pair in news for e in pair if isinstance(e, Entity) for name in e.names)
-        for entity in entities if self._merged is not None else ():
-            self._note_merge(entity)
-        if any(e.secret or e.id in self._histories for e in entities) or (
-            self._secret and any(map(self._matcher.resembling, names))
-        ):
-            self._take(entities)
-
-    def _note_merge(self, entity: Entity) -> None:
-        assert self._merged is not None
-        self._merged.pop(entity.id, None)
-        if entity.merged_into:
-            self._merged[entity.id] = entity.merged_into
-
-    def _take(self, written: Iterable[Entity]) -> None:
-        for entity in written:
-            self._histories.pop(entity.id, None)
-            self._secret.discard(entity.id)
-            if entity.secret and not entity.merged_into:
-                self._secret.add(entity.id)
-        owners = {id: id for id in self._secret} | self._duplicates()
-        unread = owners.keys() - self._histories.keys()
-        for id, versions in self._ledger.revisions(Entity, unread).items():
-            self._histories[id] = {name for version in versions for name in version.names}
-        bearers = defaultdict(set)
-        for id, owner in owners.items():
-            for name in self._histories[id]:
-                bearers[name].add(owner)
-        self._matcher = SecretMatcher(dict(bearers), self._names.every)
-
-    def _duplicates(self) -> dict[str, str]:
-        """Each entity that has been merged into a secret one, with that one."""
-        if not self._secret:
-            return {}
-        if self._merged is None:
-            gone = self._ledger.find(Entity, RDF.type, [LG.Entity], deleted=True)
-            self._merged = {e.id: e.merged_into for e in gone if e.merged_into}
-        found = {}
-        for id, survivor in self._merged.items():
-            while survivor in self._merged:
-                survivor = self._merged[survivor]
-            if survivor in self._secret:
-                found[id] = survivor
-        return found
+    return warnings
 
 
 def wordings(predicate: Predicate) -> Iterator[tuple[str, bool]]:

@@ -1,40 +1,29 @@
-"""What the public may not see, and why."""
+"""What the public may not see, and why, as `indexing/secrets.py` has noted it in the index."""
 
+import json
 from collections import defaultdict
-from collections.abc import Collection, Container, Iterable, Mapping
-from functools import cache
+from collections.abc import Iterable, Mapping
 from typing import Literal
-from urllib.parse import unquote
 
+import numpy as np
+
+from loregraph.ledger.index import Index
 from loregraph.ledger.ledger import Ledger
 from loregraph.lore.claim import ClaimRecord
-from loregraph.lore.document import DocumentRecord, Snippet
+from loregraph.lore.document import DocumentRecord
 from loregraph.lore.entity import Entity
-from loregraph.lore.linking import NameFinder, readings
 from loregraph.lore.model import Record, Value
-from loregraph.lore.ontology import Predicate
 from loregraph.lore.sentences import sentence
-from loregraph.retrieval.asking import ask
-from loregraph.retrieval.following import Follower, Revised, affected, dependants
-from loregraph.retrieval.names import Names
-from loregraph.retrieval.search import Roll
-from loregraph.retrieval.secret_names import (
-    Named,
-    SecretMatcher,
-    SecretNames,
-    field_words,
-    wordings,
-)
-from loregraph.retrieval.versions import AS_STORED, ConflictIndex, Versions
-from loregraph.store.terms import LG, LORE, RDF, id_of, literal
+from loregraph.retrieval.secret_names import Named, field_words
+from loregraph.retrieval.versions import versions_for
 
 Reasons = frozenset[str]
 """The ids of the secret claims, entities and documents that something would betray."""
-Span = tuple[int, int, str]
-"""A snippet's start, its end and its id."""
+REASONS, OVERLAPS = "reasons", "overlaps"
+"""The notes of a record's own reasons, and of those that a snippet has from those it overlaps."""
+NAMED, REWORDED = "named", "reworded"
+"""The notes of a record's fields that name secret entities, and of an entity without those."""
 _NONE: Reasons = frozenset()
-# A change to one of these bears on the claims and snippets of an entity, a document or a claim.
-_INHERITED = ("secret", "deleted", "title", "author", "in_world_date", "kind")
 
 
 class Cause(Value):
@@ -60,229 +49,75 @@ class Secrecy(Value):
 PUBLIC = Secrecy(hidden=False, withheld_fields=(), causes=[], text="Players are shown it.")
 
 
-class Secrets(Follower):
-    """The answers of `queries/visibility.rq` and of the search for secret names, kept in step."""
-
-    def __init__(self, ledger: Ledger, names: Names) -> None:
-        super().__init__(ledger)
-        self._names = names
-        self.names = SecretNames(ledger, names)
-        self.hidden = Roll()
-        self.entities: Mapping[str, Entity] = {}
-        """The entities with a field that names a secret, less that. It is replaced, not changed."""
-        self._own: dict[str, Reasons] = {}
-        self._overlapped: dict[str, Reasons] = {}
-        self._named: dict[str, Named] = {}
-        self._conflicts: ConflictIndex | None = None
-
-    def catch_up(self) -> None:
-        # Listeners hear of a write in the order of their first use, and the names must hear first.
-        self.names.catch_up()
-        super().catch_up()
-
-    def versions(
-        self,
-        knows: Container[str] | None = (),
-        context: str | None = None,
-        unread: frozenset[str] = _NONE,
-    ) -> Versions:
-        """For a reader who knows these hidden claims: by default none of them. None is all.
-
-        It is the same object for as long as no write bears on it.
-        """
-        with self._lock:
-            self.catch_up()
-            if not context and not unread and (knows is None or not self.hidden):
-                return AS_STORED
-            self._conflicts = self._conflicts or ConflictIndex(self._ledger, self.hidden)
-            return self._conflicts.versions(knows, context, unread)
-
-    def explain(self, ids: Iterable[str]) -> dict[str, Secrecy]:
-        """For those of these records that the public does not see as they are: how, and why."""
-        with self._lock:
-            altered = self.versions().claims
-            reasons = {id: self._reasons(id) for id in ids}
-            reasons |= self._emptied([id for id in reasons if self.hidden and not reasons[id]])
-            ids = [id for id in reasons if reasons[id] or id in self.entities or id in altered]
-            named = {id: self._named.get(id, {}) for id in ids}
-        causes = {id: reasons[id].union(*named[id].values()) - {id} for id in ids}
-        records = self._ledger.get(Record, set(ids).union(*causes.values()))
-        claims = [record for record in records.values() if isinstance(record, ClaimRecord)]
-        entities, ontology = self._ledger.entities_in(claims), self._ledger.rulebook.ontology
-
-        def cause(record: Record) -> Cause:
-            if isinstance(record, ClaimRecord):
-                return Cause(kind="claim", id=record.id, name=sentence(record, entities, ontology))
-            if isinstance(record, DocumentRecord):
-                return Cause(kind="document", id=record.id, name=record.title)
-            assert isinstance(record, Entity)
-            return Cause(kind="entity", id=record.id, name=record.canonical_name)
-
-        explained = {}
-        for id in ids:
-            why = sorted((cause(records[other]) for other in causes[id]), key=lambda c: c.name)
-            explained[id] = _secrecy(records[id], reasons[id], named[id], why)
-        return explained
-
-    def _reasons(self, id: str) -> Reasons:
-        return self._own.get(id, _NONE) | self._overlapped.get(id, _NONE)
-
-    def _emptied(self, ids: list[str]) -> dict[str, Reasons]:
-        """The documents among these whose every snippet is hidden."""
-        snippets = defaultdict(list)
-        for document, iri, *_ in ask(self._ledger, "spans", ids):
-            snippets[id_of(document)].append(self._reasons(id_of(iri)))
-        return {id: _NONE.union(*each) for id, each in snippets.items() if all(each)}
-
-    def _load(self, clock: int) -> None:
-        marked = {LG.secret: {literal(True)}}
-        secrets = [*self._ledger.gather(marked), *self._ledger.gather(marked, deleted=True)]
-        self._conflicts = None
-        self._matcher = SecretMatcher({}, self._names.every)
-        self._ontology = self._ledger.rulebook.ontology
-        self._in_use = bool(secrets)
-        ids = {secret.id for secret in secrets}
-        stale = {*self.hidden, *self.entities}
-        self._review({*ids, *dependants(self._ledger, ids), *self._renamed(), *stale})
-
-    def _mend(self, news: list[Revised], clock: int) -> None:
-        if self._conflicts:
-            self._conflicts.note(news)
-        self._in_use = self._in_use or any(getattr(new, "secret", False) for _, new in news)
-        if not self._in_use:
-            return
-        ids = affected(self._ledger, news, *_INHERITED) | self._renamed() | self._reworded()
-        self._review(ids, {new.document_id for _, new in news if isinstance(new, Snippet)})
-
-    def _renamed(self) -> set[str]:
-        """Take up the secret entities' names. Returns what may hold one that has changed."""
-        old, new = self._matcher, self.names.matcher()
-        if old is new:
-            return set()
-        self._matcher = new
-        names = {*old.bearers, *new.bearers}
-        changed = {name for name in names if old.bearers.get(name) != new.bearers.get(name)}
-        changed |= old.harmless ^ new.harmless
-        if not changed:
-            return set()
-        finder, ontology = NameFinder(changed), self._ledger.rulebook.ontology
-
-        def holds_one(text: str | None) -> bool:
-            return any(finder.find(each, any_case=True) for each in readings(text or ""))
-
-        @cache
-        def is_worded_with_one(iri: str) -> bool:
-            predicate = ontology.predicate(unquote(iri.rpartition("#")[2]))
-            return any(map(holds_one, _spellings(predicate)))
-
-        ids = {
-            id_of(iri)
-            for iri, text, predicate in ask(self._ledger, "texts")
-            if (is_worded_with_one(predicate) if predicate else holds_one(text))
-        }
-        for e in self._names.every():
-            if any(map(holds_one, (*e.names, *e.tags, e.type, e.summary, e.description))):
-                ids.add(e.id)
-        return ids | dependants(self._ledger, ids)
-
-    def _reworded(self) -> set[str]:
-        """The claims whose predicate a new ontology has given a secret name, or rid of one."""
-        old, new = self._ontology, self._ledger.rulebook.ontology
-        self._ontology = new
-        if old is new:
-            return set()
-        predicates = [
-            LORE[predicate.name]
-            for predicate in (*old.predicates.values(), *new.predicates.values())
-            if old.predicate(predicate.name) != new.predicate(predicate.name)
-            and any(map(self._matcher.resembling, _spellings(predicate)))
-        ]
-        return {claim.id for claim in self._ledger.find(ClaimRecord, RDF.predicate, predicates)}
-
-    def _review(self, ids: Collection[str], recut: Iterable[str] = ()) -> None:
-        found: defaultdict[str, set[str]] = defaultdict(set)
-        documents = {}
-        for iri, secret, document in ask(self._ledger, "visibility", ids):
-            if secret:
-                found[id_of(iri)].add(id_of(secret))
-            else:
-                documents[id_of(iri)] = id_of(document)
-        has_names = self._matcher.bearers or self._named
-        records = self._ledger.get(Record, ids) if has_names else {}
-        self._find_names(records.values())
-        for record in records.values():
-            found[record.id].update(self._named_by(record))
-        changed = [id for id in ids if self._set(self._own, id, frozenset(found.get(id, ())))]
-        self._spread({*recut, *(documents[id] for id in changed if id in documents)})
-        entities = [id for id in changed if isinstance(records.get(id), Entity)]
-        if more := dependants(self._ledger, entities).difference(ids):
-            self._review(more)
-
-    def _find_names(self, records: Iterable[Record]) -> None:
-        entities = dict(self.entities)
-        for record in records:
-            self._named.pop(record.id, None)
-            entities.pop(record.id, None)
-            if named := self._matcher.in_record(record, self._ledger.rulebook.ontology):
-                # Of a secret entity, a character who knows of it is shown only the name and type.
-                if isinstance(record, Entity) and record.secret and "type" not in named:
-                    continue
-                self._named[record.id] = named
-                if isinstance(record, Entity) and not record.gone:
-                    entities[record.id] = self._matcher.without_secrets(record)
-        if entities != self.entities:
-            self.entities = entities
-
-    def _named_by(self, record: Record) -> set[str]:
-        """The secret entities whose names hide a record whole: in it, or in what it shows."""
-        if isinstance(record, Entity):
-            return self._named.get(record.id, {}).get("canonical_name", set())
-        ids: set[str] = set().union(*self._named.get(record.id, {}).values())
-        if isinstance(record, Snippet):
-            return ids.union(*self._named.get(record.document_id, {}).values())
-        for id in record.entity_ids if isinstance(record, ClaimRecord) else ():
-            ids |= self._named.get(id, {}).get("canonical_name", set())
-        return ids
-
-    def _spread(self, documents: Iterable[str]) -> None:
-        """Give each snippet of these documents the secrets of those that it overlaps."""
-        present: defaultdict[str, list[Span]] = defaultdict(list)
-        retired: defaultdict[str, list[Span]] = defaultdict(list)
-        for document, iri, start, end, is_retired in ask(self._ledger, "spans", documents):
-            spans = retired if is_retired in ("true", "1") else present
-            spans[document].append((int(start), int(end), id_of(iri)))
-        for document in {*present, *retired}:
-            for id, reasons in self._overlaps(sorted(present[document])).items():
-                self._set(self._overlapped, id, reasons)
-            # A retired snippet's place is in an earlier text, so it may overlap any of them.
-            every = [self._own.get(id, _NONE) for *_, id in present[document] + retired[document]]
-            for *_, id in retired[document]:
-                self._set(self._overlapped, id, _NONE.union(*every))
-
-    def _overlaps(self, spans: list[Span]) -> dict[str, Reasons]:
-        found = {id: _NONE for *_, id in spans}
-        unfinished: list[tuple[int, str]] = []
-        for start, end, id in spans:
-            unfinished = [(until, other) for until, other in unfinished if until > start]
-            for _, other in unfinished:
-                found[id] |= self._own.get(other, _NONE)
-                found[other] |= self._own.get(id, _NONE)
-            unfinished.append((end, id))
-        return found
-
-    def _set(self, table: dict[str, Reasons], id: str, reasons: Reasons) -> bool:
-        if table.get(id, _NONE) == reasons:
-            return False
-        if reasons:
-            table[id] = reasons
-        else:
-            del table[id]
-        self.hidden.mark(id, id in self._own or id in self._overlapped)
-        return True
+def reasons(index: Index, topic: str, ids: Iterable[str]) -> dict[str, Reasons]:
+    return {id: frozenset(json.loads(note)) for id, note in index.stored.notes(topic, ids).items()}
 
 
-def _spellings(predicate: Predicate) -> list[str]:
-    return [*(text for text, _ in wordings(predicate) if text), *predicate.aliases]
+def named(index: Index, ids: Iterable[str]) -> dict[str, Named]:
+    return {
+        id: {field: set(secrets) for field, secrets in json.loads(note).items()}
+        for id, note in index.stored.notes(NAMED, ids).items()
+    }
+
+
+def reworded(index: Index) -> Mapping[str, Entity]:
+    """The entities with a field that names a secret, less that field."""
+
+    def make() -> dict[str, Entity]:
+        notes = index.stored.notes(REWORDED)
+        return {id: Entity.model_validate_json(note) for id, note in notes.items()}
+
+    return index.stored.cached("reworded", (), make, "secret names")
+
+
+def explain(ledger: Ledger, ids: Iterable[str]) -> dict[str, Secrecy]:
+    """For those of these records that the public does not see as they are: how, and why."""
+    ids = list(ids)
+    with ledger.index() as index:
+        hidden = _all_reasons(index, ids)
+        hidden |= _emptied(index, [id for id in ids if id not in hidden])
+        altered, entities = versions_for(ledger, index).claims, reworded(index)
+        ids = [id for id in ids if id in hidden or id in entities or id in altered]
+        fields = named(index, ids)
+    causes = {id: hidden.get(id, _NONE).union(*fields.get(id, {}).values()) - {id} for id in ids}
+    records = ledger.get(Record, set(ids).union(*causes.values()))
+    parties = ledger.entities_in(r for r in records.values() if isinstance(r, ClaimRecord))
+
+    def cause(record: Record) -> Cause:
+        if isinstance(record, ClaimRecord):
+            text = sentence(record, parties, ledger.rulebook.ontology)
+            return Cause(kind="claim", id=record.id, name=text)
+        if isinstance(record, DocumentRecord):
+            return Cause(kind="document", id=record.id, name=record.title)
+        assert isinstance(record, Entity)
+        return Cause(kind="entity", id=record.id, name=record.canonical_name)
+
+    explained = {}
+    for id in ids:
+        why = sorted((cause(records[other]) for other in causes[id]), key=lambda c: c.name)
+        explained[id] = _secrecy(records[id], hidden.get(id, _NONE), fields.get(id, {}), why)
+    return explained
+
+
+def _all_reasons(index: Index, ids: list[str]) -> dict[str, Reasons]:
+    own, overlapped = reasons(index, REASONS, ids), reasons(index, OVERLAPS, ids)
+    return {id: own.get(id, _NONE) | overlapped.get(id, _NONE) for id in {*own, *overlapped}}
+
+
+def _emptied(index: Index, ids: list[str]) -> dict[str, Reasons]:
+    """The documents among these whose every snippet is hidden."""
+    rows = index.rows(ids)
+    documents = rows[index["kind"][rows] == index.row("Document")]
+    if not len(documents):
+        return {}
+    snippets = np.flatnonzero(index.refers("source", documents) & index.living("Snippet"))
+    homes = index["source"][snippets]
+    snippets = snippets[~np.isin(homes, homes[~index["hidden"][snippets]])]
+    hidden = _all_reasons(index, index.ids(snippets))
+    found: defaultdict[str, Reasons] = defaultdict(frozenset)
+    for id, document in zip(index.ids(snippets), index.ids(index["source"][snippets]), strict=True):
+        found[document] |= hidden[id]
+    return found
 
 
 def _secrecy(record: Record, reasons: Reasons, named: Named, causes: list[Cause]) -> Secrecy:

@@ -26,7 +26,7 @@ from loregraph.retrieval.relation_words import (
     Sense,
     Vocabulary,
 )
-from loregraph.retrieval.search.english import STOP_WORDS
+from loregraph.retrieval.words import STOP_WORDS
 
 _MOST_WORDS, _MOST_NAMES, _MOST_STEPS, _MOST_PARTS_TRIED = 120, 4, 10, 3
 

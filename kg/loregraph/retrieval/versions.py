@@ -10,21 +10,24 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from itertools import pairwise
+
+import numpy as np
 
 from loregraph.canon.resolutions import carry_out
 from loregraph.errors import LoreError
-from loregraph.ledger.change import Change, Moment
+from loregraph.ledger.change import Change, WriteTime
+from loregraph.ledger.index import Index
 from loregraph.ledger.ledger import Ledger
+from loregraph.ledger.view import View
 from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.conflict import ConflictRecord
+from loregraph.lore.entity import Entity
 from loregraph.lore.model import R
 from loregraph.lore.names import text_key
-from loregraph.recency import MostRecent
-from loregraph.retrieval.following import Revised
-from loregraph.retrieval.search import Roll
+from loregraph.store.terms import LG
 
-_READERS_KEPT = 64
 _OUTCOMES = ("state", "superseded_by")
 _CHOSEN = ("valid_from", "valid_until", "context")
 _STAMPS = ("updated_at", "written_by")
@@ -46,102 +49,98 @@ def is_of_another_context(claim: ClaimRecord, context: str | None) -> bool:
     return bool(context and claim.context and text_key(claim.context) != text_key(context))
 
 
-class ConflictIndex:
-    """Every conflict that is open or was resolved, by its claims. Its owner holds the lock."""
+def versions_for(
+    ledger: Ledger,
+    index: Index,
+    knows: Container[str] | None = (),
+    context: str | None = None,
+    unread: frozenset[str] = frozenset(),
+) -> Versions:
+    """For a reader who knows these of the hidden claims, or all if None, but not the unread.
 
-    def __init__(self, ledger: Ledger, hidden: Roll) -> None:
-        self._ledger, self._hidden, self._rulebook = ledger, hidden, ledger.rulebook
-        self._conflicts: dict[str, ConflictRecord] = {}
-        self._by_claim: defaultdict[str, set[str]] = defaultdict(set)
-        self._hidden_sides: set[str] = set()
-        self._log_read = len(hidden.log)
-        self._newcomers: dict[str, ClaimRecord] = {}
-        self._cache = MostRecent[tuple[frozenset[str], str | None], Versions](_READERS_KEPT)
-        for conflict in ledger.each(ConflictRecord):
-            self._put(conflict)
+    It is the same object for as long as no write bears on it.
+    """
+    sides = index.cached("sides", (), lambda: _sides(index), "conflicts", "secrets")
+    unseen = frozenset(() if knows is None else (id for id in sides if id not in knows))
+    if unread:
+        rows = index.cached("unread sides", unread, lambda: index.rows(unread), "conflicts")
+        unseen = unseen.union(index.ids(rows[index["contested"][rows]]))
+    if not unseen and not context:
+        return AS_STORED
+    make = partial(_work_out, ledger, index, unseen, context)
+    key = unseen, context and text_key(context)
+    return index.cached("versions", key, make, "conflicts", "rules", most=64)
 
-    def note(self, news: Iterable[Revised]) -> None:
-        for _, record in news:
-            if isinstance(record, ConflictRecord):
-                self._put(record)
-            elif record.id in self._by_claim:
-                self._newcomers.pop(record.id, None)
-                self._cache.clear()
-        if self._rulebook is not self._ledger.rulebook:
-            self._rulebook = self._ledger.rulebook
-            self._cache.clear()
 
-    def versions(
-        self, knows: Container[str] | None, context: str | None, unread: frozenset[str]
-    ) -> Versions:
-        """For a reader who knows these of the hidden claims, or all if None, but not the unread."""
-        marked = self._hidden.log[self._log_read :]
-        self._log_read += len(marked)
-        self._hidden_sides.difference_update(marked)
-        self._hidden_sides.update(i for i in marked if i in self._by_claim and i in self._hidden)
-        unseen = frozenset(
-            () if knows is None else (i for i in self._hidden_sides if i not in knows)
-        )
-        unseen |= unread.intersection(self._by_claim) if unread else unread
-        key = unseen, context and text_key(context)
-        if key not in self._cache:
-            self._cache[key] = self._work_out(unseen, context)
-        return self._cache[key]
+def view_with(ledger: Ledger, versions: Versions, entities: Mapping[str, Entity] = {}) -> View:
+    """The world with these claims and entities in place of the stored ones."""
+    if not versions.claims and not entities:
+        return ledger
 
-    def _put(self, conflict: ConflictRecord) -> None:
-        self._cache.clear()
-        self._conflicts.pop(conflict.id, None)
-        if conflict.status != "obsolete" and not conflict.gone:
-            self._conflicts[conflict.id] = conflict
-        for id in conflict.claim_ids:
-            self._by_claim[id].add(conflict.id)
-            if id in self._hidden:
-                self._hidden_sides.add(id)
+    def make() -> tuple[View, object]:
+        change = Change(ledger, WriteTime(ledger.clock))
+        for record in (*versions.claims.values(), *entities.values()):
+            change.touch(record)
+        # While the entities are kept, nothing else can have their `id`.
+        return change, entities
 
-    def _involving(self, claim_ids: Iterable[str]) -> list[ConflictRecord]:
-        ids = {id for claim_id in claim_ids for id in self._by_claim[claim_id]}
-        return [self._conflicts[id] for id in ids if id in self._conflicts]
+    with ledger.index() as index:
+        return index.cached("views", (versions, id(entities)), make, "rules", most=16)[0]
 
-    def _of_other_contexts(self, context: str) -> list[ConflictRecord]:
-        ids = {conflict.claim_id for conflict in self._conflicts.values()}
-        self._newcomers |= self._ledger.get(ClaimRecord, ids - self._newcomers.keys())
-        others = {id for id in ids if is_of_another_context(self._newcomers[id], context)}
-        conflicts = [c for c in self._involving(others) if c.claim_id in others]
-        histories = self._ledger.revisions(ClaimRecord, {c.claim_id for c in conflicts if c.choice})
 
-        def came_labelled(conflict: ConflictRecord) -> bool:
-            # The resolution itself may have given the newcomer its label.
-            step = _step(histories.get(conflict.claim_id, ()), conflict.updated_at)
-            return conflict.live or not step or is_of_another_context(step[0], context)
+def _sides(index: Index) -> list[str]:
+    """The hidden claims that are or were in a conflict."""
+    return index.ids(np.flatnonzero(index["contested"] & index["hidden"]))
 
-        return list(filter(came_labelled, conflicts))
 
-    def _work_out(self, unseen: frozenset[str], context: str | None) -> Versions:
-        hidden = [*self._involving(unseen), *(self._of_other_contexts(context) if context else ())]
-        if not hidden:
-            return AS_STORED
-        newcomers = {conflict.claim_id for conflict in hidden}
-        theirs = [c for c in self._involving(newcomers) if c.claim_id in newcomers]
-        # A newcomer's choices take effect in one write, which is undone whole.
-        writes = {(c.claim_id, c.updated_at) for c in hidden if not c.live}
-        undone = [c for c in theirs if not c.live and (c.claim_id, c.updated_at) in writes]
-        replay = _Replay(self._ledger, newcomers, undone)
-        for conflict in sorted(undone, key=lambda conflict: conflict.updated_at, reverse=True):
-            replay.undo(conflict)
-        reopened = replay.reopen(unseen, context)
-        known = defaultdict(list)
-        unknown = {conflict.id for conflict in hidden}
-        for conflict in (*undone, *(c for c in theirs if c.live), *reopened):
-            if conflict.id not in unknown:
-                known[conflict.claim_id].append(conflict)
-        for id in sorted(newcomers - unseen):
-            if not is_of_another_context(replay.claims[id], context):
-                replay.settle(id, known[id])
-        claims = {id: c for id, c in replay.claims.items() if c != replay.stored[id]}
-        claims = {id: claim for id, claim in claims.items() if id not in unseen}
-        if not claims and not reopened:
-            return AS_STORED
-        return Versions(claims, {conflict.id: conflict for conflict in reopened})
+def _involving(ledger: Ledger, claim_ids: Iterable[str]) -> list[ConflictRecord]:
+    conflicts = ledger.referring(ConflictRecord, LG.involves, claim_ids)
+    return [conflict for conflict in conflicts if conflict.status != "obsolete"]
+
+
+def _of_other_contexts(ledger: Ledger, index: Index, context: str) -> list[ConflictRecord]:
+    labelled = index["contested"] & (index["context"] > 0)
+    others = set(index.ids(np.flatnonzero(labelled & ~index.having(context=text_key(context)))))
+    conflicts = [c for c in _involving(ledger, others) if c.claim_id in others]
+    histories = ledger.revisions(ClaimRecord, {c.claim_id for c in conflicts if c.choice})
+
+    def came_labelled(conflict: ConflictRecord) -> bool:
+        # The resolution itself may have given the newcomer its label.
+        step = _step(histories.get(conflict.claim_id, ()), conflict.updated_at)
+        return conflict.live or not step or is_of_another_context(step[0], context)
+
+    return list(filter(came_labelled, conflicts))
+
+
+def _work_out(
+    ledger: Ledger, index: Index, unseen: frozenset[str], context: str | None
+) -> Versions:
+    hidden = _involving(ledger, unseen)
+    hidden += _of_other_contexts(ledger, index, context) if context else ()
+    if not hidden:
+        return AS_STORED
+    newcomers = {conflict.claim_id for conflict in hidden}
+    theirs = [c for c in _involving(ledger, newcomers) if c.claim_id in newcomers]
+    # A newcomer's choices take effect in one write, which is undone whole.
+    writes = {(c.claim_id, c.updated_at) for c in hidden if not c.live}
+    undone = [c for c in theirs if not c.live and (c.claim_id, c.updated_at) in writes]
+    replay = _Replay(ledger, newcomers, undone)
+    for conflict in sorted(undone, key=lambda conflict: conflict.updated_at, reverse=True):
+        replay.undo(conflict)
+    reopened = replay.reopen(unseen, context)
+    known = defaultdict(list)
+    unknown = {conflict.id for conflict in hidden}
+    for conflict in (*undone, *(c for c in theirs if c.live), *reopened):
+        if conflict.id not in unknown:
+            known[conflict.claim_id].append(conflict)
+    for id in sorted(newcomers - unseen):
+        if not is_of_another_context(replay.claims[id], context):
+            replay.settle(id, known[id])
+    claims = {id: c for id, c in replay.claims.items() if c != replay.stored[id]}
+    claims = {id: claim for id, claim in claims.items() if id not in unseen}
+    if not claims and not reopened:
+        return AS_STORED
+    return Versions(claims, {conflict.id: conflict for conflict in reopened})
 
 
 class _Replay:
@@ -201,7 +200,7 @@ class _Replay:
             return
         sides = {side for conflict in known for side in conflict.claim_ids}
         self.stored |= self._ledger.get(ClaimRecord, sides - self.stored.keys())
-        trial = Change(self._ledger, Moment(self._ledger.clock))
+        trial = Change(self._ledger, WriteTime(self._ledger.clock))
         for side in sides:
             trial.touch(self.claims.setdefault(side, self.stored[side]))
         # A choice that the claims have since outgrown changes nothing.

@@ -7,22 +7,27 @@
 """
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import replace
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache
 from typing import Any, cast
 
+import numpy as np
+
 from loregraph.canon.claim_filter import readable_days
+from loregraph.canon.names import of_type, search_names
 from loregraph.errors import Invalid
-from loregraph.ledger.change import Moment
+from loregraph.ledger.change import WriteTime
+from loregraph.ledger.index import Index, Mask
+from loregraph.ledger.index_view import IndexView
 from loregraph.ledger.ledger import Ledger
-from loregraph.ledger.view import missing
+from loregraph.ledger.view import View, missing
 from loregraph.lore.claim import ClaimRecord, Source
 from loregraph.lore.conflict import ConflictRecord
 from loregraph.lore.document import DocumentRecord, Manuscript, Mention, Snippet, SnippetCard
 from loregraph.lore.entity import Entity
 from loregraph.lore.model import R, Record, V, Value
-from loregraph.lore.names import fold
 from loregraph.lore.sentences import sentence
 from loregraph.retrieval.cards import (
     Caveat,
@@ -35,15 +40,24 @@ from loregraph.retrieval.cards import (
     PassageCard,
     PlayersWorld,
     Relationship,
+    caveat,
 )
-from loregraph.retrieval.caveats import caveat
-from loregraph.retrieval.minds import Minds
-from loregraph.retrieval.names import Bearer
+from loregraph.retrieval.characters import CharacterBeliefs, Setting, beliefs_of
+from loregraph.retrieval.corrections import Corrections
 from loregraph.retrieval.question import Audience, Debug, Retrieved
-from loregraph.retrieval.reading_order import NOTHING_UNREAD
-from loregraph.retrieval.search import Filter
-from loregraph.retrieval.versions import AS_STORED, is_of_another_context
+from loregraph.retrieval.reading_order import (
+    NOTHING_UNREAD,
+    UnreadRecords,
+    names_in_text,
+    unread_after,
+)
+from loregraph.retrieval.secret_names import secret_names
+from loregraph.retrieval.secrets import reworded
+from loregraph.retrieval.versions import AS_STORED, is_of_another_context, versions_for, view_with
 from loregraph.store.terms import LG
+
+DISPUTES = "disputes:"
+"""An open conflict has this key for its own id, its claims' and their snippets'."""
 
 
 class Level(IntEnum):
@@ -131,6 +145,25 @@ def _shown(kind: type[Value], level: Level) -> tuple[list[str], list[str]]:
     return names, [name for name in fields if name not in names and fields[name].is_required()]
 
 
+@dataclass(frozen=True)
+class Visibility:
+    """Which rows of the index one reader may see, whatever their date or state."""
+
+    public: bool = False
+    beliefs: CharacterBeliefs | None = None
+    unread: UnreadRecords = NOTHING_UNREAD
+
+    def mask(self, index: Index) -> Mask:
+        def make() -> Mask:
+            if self.beliefs:
+                mask = self.beliefs.records(index)
+            else:
+                mask = ~index["hidden"] if self.public else np.ones(index.height, np.bool_)
+            return mask & ~index.mask(index.rows(self.unread.ids)) if self.unread.ids else mask
+
+        return index.cached("visible", self, make)
+
+
 class Reader:
     """The author, the public, a player or a character, at one story date and in one context.
 
@@ -140,28 +173,23 @@ class Reader:
     def __init__(
         self,
         ledger: Ledger,
-        minds: Minds,
         audience: Audience,
         as_entity_id: str | None,
         at: str | None,
         context: str | None = None,
         up_to: str | None = None,
     ) -> None:
-        self._ledger, self._minds, self.context = ledger, minds, context
+        self._ledger, self.context = ledger, context
         self.level = Level[audience.upper()]
         self.character_id: str | None = None
         at = at or (ledger.now if as_entity_id else None)
         self.day = ledger.rulebook.day(at, "at") if at else None
         if as_entity_id:
-            living = minds.names.entities([as_entity_id])
-            character = living.get(as_entity_id) or ledger.entity(as_entity_id)
-            minds.secrets.catch_up()
-            if audience != "author" and (character.secret or character.id in minds.secrets.hidden):
-                raise missing(Entity, as_entity_id)
-            self.character_id, self.level = character.id, Level.CHARACTER
+            self.character_id = _character(ledger, as_entity_id, audience)
+            self.level = Level.CHARACTER
         self.is_author = self.level == Level.AUTHOR
         self.truth_blind = self.level <= Level.PLAYER
-        self.up_to = _last_read(ledger, minds, up_to, audience) if up_to else None
+        self.up_to = _last_read(ledger, up_to, audience) if up_to else None
         self.sees_all = self.is_author and not up_to
         self._clock: int | None = None
 
@@ -174,15 +202,15 @@ class Reader:
             return True
         if self.sees_all:
             return False
-        # A write is in the store a moment before its listeners hear of it. Until then it is hidden.
-        return record.updated_at > self._heard or not self._filter.allows(record.id)
+        # A write is in the store a moment before it is in the index. Until then it is hidden.
+        return record.updated_at > self._heard or not self._allows(record.id)
 
     def as_seen(self, record: R) -> R:
         """A record less what a hidden conflict did to it, and the fields that name a secret."""
         self._refresh()
         if isinstance(record, ClaimRecord):
             return cast(R, self.versions.claims.get(record.id, record))
-        return cast(R, self.reworded.get(record.id, record))
+        return cast(R, self._entities.get(record.id, record))
 
     def altered_claims(self) -> Mapping[str, ClaimRecord]:
         """The claims that `as_seen` changes, as it gives them."""
@@ -210,74 +238,71 @@ class Reader:
         days = readable_days(claim, self._ledger.rulebook)
         return days.start <= self.day if self.character_id else self.day in days
 
-    def knows_name(self, bearer: Bearer) -> bool:
-        """A character is not told whose an alias is, so none may find its bearer."""
-        id, name, is_canonical = bearer
-        self._refresh()
-        if not self._filter.allows(id):
-            return False
-        if seen := self.reworded.get(id):
-            return name == seen.canonical_name or (name in seen.names and not self.character_id)
-        return is_canonical or not self.character_id
-
     def names_a_secret(self, text: str) -> bool:
         """Whether some text from elsewhere names an entity that is hidden from them."""
         self._refresh()
-        if self._unread.names and self._unread.names & self._minds.order.names_in(text):
-            return True
-        named = () if self.is_author else self._minds.secrets.names.matcher().in_text(text, True)
-        return not all(map(self._filter.allows, named))
+        if self.sees_all:
+            return False
+        with self._ledger.index() as index:
+            unread = self.visibility.unread.names
+            if unread and unread & names_in_text(self._ledger, index, text):
+                return True
+            named = () if self.is_author else secret_names(index).in_text(text, True)
+        return not all(map(self._allows, named))
 
     def has_yet_to_read(self, id: str) -> bool:
         self._refresh()
-        return id in self._unread.ids
+        return id in self.visibility.unread.ids
 
-    def search_filter(self) -> Filter:
-        """The same test as `visible`, for the search index to apply before it ranks."""
+    def doubted(self) -> Collection[str]:
+        """The claims that a character disbelieves, or has given up."""
         self._refresh()
-        return self._filter
+        return self.visibility.beliefs.doubted if self.visibility.beliefs else ()
+
+    def index(self) -> AbstractContextManager[Index]:
+        """The index of the records as `as_seen` gives them. Filter it by `visibility`."""
+        self._refresh()
+        return self._seen.index()
+
+    def _allows(self, id: str) -> bool:
+        if id not in self._allowed:
+            with self._seen.index() as index:
+                self._allowed[id] = bool(self.visibility.mask(index)[index.row(id)])
+        return self._allowed[id]
 
     def _refresh(self) -> None:
         """Take up the world's secrets and beliefs, if anything has been written since last time."""
-        minds, secrets = self._minds, self._minds.secrets
-        if self._clock == self._ledger.clock:
+        ledger, clock = self._ledger, self._ledger.clock
+        if self._clock == clock:
             return
-        clock, self._filter = self._ledger.clock, Filter(day=self.day)
-        self.reworded: Mapping[str, Entity] = {}
-        self._unread = unread = NOTHING_UNREAD
-        if self.sees_all:
-            self.versions = secrets.versions(None, self.context) if self.context else AS_STORED
-            self._clock = clock
-            return
-        secrets.catch_up()
-        clock = secrets.clock
+        self.visibility, self.versions = Visibility(), AS_STORED
+        self._entities: Mapping[str, Entity] = {}
+        if not self.sees_all or self.context:
+            with ledger.index() as index:
+                self._read_visibility(index)
+                clock = index.stored.clock
+        self._seen = view_with(ledger, self.versions, self._entities)
+        self._stored = IndexView(ledger)
+        self._allowed: dict[str, bool] = {}
+        self._heard, self._clock = WriteTime(clock).time, clock
+
+    def _read_visibility(self, index: Index) -> None:
+        ledger, unread, beliefs = self._ledger, NOTHING_UNREAD, None
         if self.up_to:
-            unread = minds.order.after(self.up_to.position or 0, public=not self.is_author)
+            position = self.up_to.position or 0
+            unread = unread_after(ledger, index, position, public=not self.is_author)
         if self.character_id:
-            outlook = minds.outlook(self.character_id, self.day, self.context, unread.ids)
-            clock = min(clock, minds.clock)
-            self.versions = secrets.versions(outlook, self.context, unread.ids)
-            self._filter = Filter(
-                ids=outlook.common,
-                also=outlook.also,
-                without=outlook.without,
-                day=self.day,
-                ended=True,
-                ranked=False,
-                private=False,
-            )
-        elif self.is_author:
-            self.versions = secrets.versions(None, self.context, unread.ids)
+            setting = Setting(self.day, self.context, unread.ids)
+            beliefs = beliefs_of(ledger, self.character_id, setting)
+            self.versions = beliefs.versions
         else:
-            self.versions = secrets.versions((), self.context, unread.ids)
-            self._filter = replace(
-                self._filter, without=secrets.hidden, ranked=not self.truth_blind
-            )
-        self.reworded = secrets.entities
+            knows = None if self.is_author else ()
+            self.versions = versions_for(ledger, index, knows, self.context, unread.ids)
         if self.up_to:
-            self._filter = replace(self._filter, without=unread.ids.union(self._filter.without))
-            self.versions, self.reworded = unread.beside(self.versions), unread.entities
-        self._unread, self._heard, self._clock = unread, Moment(clock).time, clock
+            self.versions, self._entities = unread.beside(self.versions), unread.entities
+        elif not self.is_author:
+            self._entities = reworded(index)
+        self.visibility = Visibility(not self.is_author, beliefs, unread)
 
     # Ids
 
@@ -291,18 +316,10 @@ class Reader:
 
     def entities_named(self, query: str, type: str | None = None) -> list[str]:
         """Those with this text in a name that they know: whole names first, then beginnings."""
-        wanted, class_name = fold(query), self._ledger.rulebook.ontology.class_name
-        ranks: dict[str, tuple[bool, bool]] = {}
-        for name, bearer in self._minds.names.containing(wanted):
-            if self.knows_name(bearer):
-                rank = name != wanted, not name.startswith(wanted)
-                ranks[bearer[0]] = min(rank, ranks.get(bearer[0], rank))
-        entities = [
-            entity
-            for entity in map(self.as_seen, self._minds.names.entities(ranks).values())
-            if not type or class_name(entity.type) == class_name(type)
-        ]
-        return [e.id for e in sorted(entities, key=lambda e: (ranks[e.id], e.sequence))]
+        with self.index() as index:
+            among = self.visibility.mask(index) & of_type(index, self._ledger, type)
+            # A character is not told whose an alias is, so none may find its bearer.
+            return index.ids(search_names(index, query, among, aliases=not self.character_id))
 
     def entity(self, id: str) -> Entity:
         """Only the author is led from a merged duplicate to the entity that it became."""
@@ -340,7 +357,7 @@ class Reader:
     def read(self, ids: Collection[str]) -> "Cards":
         """Fetch some records of any kinds at once, to make their cards from."""
         self._refresh()
-        return Cards(self, self._ledger, self._minds, ids)
+        return Cards(self, self._stored, ids)
 
     def records(self, ids: Iterable[str]) -> dict[str, ClaimRecord]:
         """Claims as `as_seen` gives them, hidden or not. They are to reason with, never to show."""
@@ -379,20 +396,24 @@ class Reader:
 class Cards:
     """Some records, with all the others that their cards need, as one reader sees them."""
 
-    def __init__(self, reader: Reader, ledger: Ledger, minds: Minds, ids: Collection[str]) -> None:
-        self._reader, self._level, self._corrections = reader, reader.level, minds.corrections
-        self._ontology, self._secrets = ledger.rulebook.ontology, minds.secrets.hidden
+    def __init__(self, reader: Reader, stored: View, ids: Collection[str]) -> None:
+        self._reader, self._level, self._ontology = reader, reader.level, stored.rulebook.ontology
+        self._corrections = Corrections(stored, reader)
+        with stored.index() as index:
+            disputes = index.with_key(*(DISPUTES + id for id in ids))
+            conflict_ids = index.ids(np.unique(disputes)) if len(disputes) else []
         self._records: dict[str, Record] = {}
-        conflicts = [*minds.register.conflicts(ids), *reader.versions.conflicts.values()]
-        # One query, and another for the snippets that its claims were drawn from.
-        wanted = {*ids, *(id for conflict in conflicts for id in conflict.claim_ids)}
+        wanted = {*ids, *conflict_ids}
+        wanted.update(id for c in reader.versions.conflicts.values() for id in c.claim_ids)
         while wanted:
-            found: dict[str, Record] = {}
-            found |= minds.names.entities(wanted)
-            found |= minds.register.documents(wanted)
-            found |= ledger.get(Record, wanted - found.keys())
+            found = stored.get(Record, wanted)
             self._records |= {id: reader.as_seen(record) for id, record in found.items()}
             wanted = {id for r in found.values() for id in _needs(r) if id} - self._records.keys()
+        with stored.index() as index:
+            secrecy = index["hidden"][index.rows(self._records)].tolist()
+        self._secret = {id for id, hidden in zip(self._records, secrecy, strict=True) if hidden}
+        conflicts = [c for c in self._of(ConflictRecord, conflict_ids) if c.status == "open"]
+        conflicts += reader.versions.conflicts.values()
         self._conflicts: dict[str, list[ConflictRecord]] = {}
         """The open conflicts with no hidden side: by their own ids, their claims' and snippets'."""
         for conflict in sorted(conflicts, key=lambda conflict: conflict.sequence):
@@ -421,7 +442,7 @@ class Cards:
             card(EntityCard, self._level, vars(e), entity_id=e.id, reliability_label="CANON")
             for e in self._shown(Entity, ids)
         ]
-        return self._corrections.of_entities(cards, self._reader)
+        return self._corrections.of_entities(cards)
 
     def snippets(self, ids: Iterable[str]) -> list[PassageCard]:
         whole = [
@@ -430,7 +451,7 @@ class Cards:
             for document in self._of(DocumentRecord, [snippet.document_id])
         ]
         cards = [card(PassageCard, self._level, vars(each)) for each in whole]
-        return self._corrections.of_passages(cards, self._reader)
+        return self._corrections.of_passages(cards)
 
     def claims(self, ids: Iterable[str]) -> list[ClaimCard]:
         return [self._claim(claim) for claim in self._shown(ClaimRecord, ids)]
@@ -469,7 +490,7 @@ class Cards:
         source = claim.source
         if source and self._level < Level.AUTHOR:
             # To be told a secret is not to be told where it is written down.
-            is_told = source.label and claim.id not in self._secrets
+            is_told = source.label and claim.id not in self._secret
             source = card(Source, self._level, vars(source)) if is_told else None
         witnesses = [
             *(speaker.canonical_name for speaker in speakers),
@@ -491,11 +512,21 @@ class Cards:
         )
 
 
-def _last_read(ledger: Ledger, minds: Minds, id: str, audience: Audience) -> DocumentRecord:
+def _character(ledger: Ledger, id: str, audience: Audience) -> str:
+    with ledger.index() as index:
+        row = index.row(id)
+        if index["kind"][row] != index.row("Entity") or index["gone"][row]:
+            row = index.row(ledger.entity(id).id)
+        if not row or (audience != "author" and index["hidden"][row]):
+            raise missing(Entity, id)
+        return index.ids(np.array([row]))[0]
+
+
+def _last_read(ledger: Ledger, id: str, audience: Audience) -> DocumentRecord:
     document = ledger.one(DocumentRecord, id)
-    minds.secrets.catch_up()
-    if audience != "author" and document.id in minds.secrets.hidden:
-        raise missing(DocumentRecord, id)
+    with ledger.index() as index:
+        if audience != "author" and index["hidden"][index.row(document.id)]:
+            raise missing(DocumentRecord, id)
     if document.position is None:
         raise Invalid(
             "up_to: this document has no place in the reading order. Give it a position, or name "
@@ -507,6 +538,8 @@ def _last_read(ledger: Ledger, minds: Minds, id: str, audience: Audience) -> Doc
 def _needs(record: Record) -> list[str | None]:
     if isinstance(record, ClaimRecord):
         return [*record.entity_ids, record.claimed_by_entity_id, record.snippet_id]
+    if isinstance(record, ConflictRecord):
+        return [*record.claim_ids]
     return [record.document_id] if isinstance(record, Snippet) else []
 
 

@@ -1,6 +1,7 @@
 """A world laid out for a reader: articles, a timeline and graphs. Nothing here writes."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import NamedTuple
 
 from loregraph.canon.documents import in_reading_order
@@ -14,17 +15,16 @@ from loregraph.lore.entity import Entity
 from loregraph.lore.model import Page, Record
 from loregraph.lore.ontology import Ontology
 from loregraph.lore.world import WorldInfo
-from loregraph.retrieval.minds import Minds
 from loregraph.retrieval.relations import Relations
 from loregraph.retrieval.visibility import Reader
 from loregraph.store.terms import literal
 from loregraph.views.articles import Articles
-from loregraph.views.chronicle import Chronicle
-from loregraph.views.citing import Citation, Citing
-from loregraph.views.directory import Directory
+from loregraph.views.citing import CitedClaim, cite
+from loregraph.views.entity_list import EntityList
 from loregraph.views.kin import Kin
 from loregraph.views.relatives import Relative, relatives
 from loregraph.views.so_far import SoFar
+from loregraph.views.timeline import timeline
 from loregraph.views.visible import VisibleLore
 
 _PARTS: dict[type[Record], str] = {
@@ -43,20 +43,17 @@ class Label(NamedTuple):
 class Views:
     """Each answer is the author's, secrets and all, but for those that take a reader."""
 
-    def __init__(self, ledger: Ledger, minds: Minds, relations: Relations) -> None:
+    def __init__(self, ledger: Ledger, relations: Relations) -> None:
         self._ledger, self._relations = ledger, relations
-        self.citing = Citing(ledger, minds)
-        self.articles = Articles(ledger, minds, self.citing)
-        self.chronicle = Chronicle(ledger, self.citing)
-        self.directory = Directory(ledger)
-        self.kin = Kin(ledger, self.citing)
+        self.articles, self.entities, self.kin = Articles(ledger), EntityList(ledger), Kin(ledger)
+        self.cite, self.timeline = partial(cite, ledger), partial(timeline, ledger)
 
     @property
     def ontology(self) -> Ontology:
         return self._ledger.rulebook.ontology
 
     def seen_by(self, reader: Reader) -> VisibleLore:
-        return VisibleLore(self._ledger, self.directory, reader)
+        return VisibleLore(self._ledger, reader)
 
     def so_far(self, reader: Reader) -> SoFar:
         return SoFar(self._ledger, reader)
@@ -64,26 +61,24 @@ class Views:
     def relatives(self, reader: Reader, entity_id: str, skip: int, limit: int) -> Page[Relative]:
         return relatives(self._ledger, self._relations, reader, entity_id, skip, limit)
 
-    def citations(self, claim_ids: Iterable[str]) -> dict[str, Citation]:
+    def citations(self, claim_ids: Iterable[str]) -> dict[str, CitedClaim]:
         """Those of the claims that exist or once did."""
-        return self.citing.cite(self._ledger.get(ClaimRecord, claim_ids).values())
+        return self.cite(self._ledger.get(ClaimRecord, claim_ids).values())
 
     def is_beyond_growth(self, conflict: Clash) -> bool:
         return why_not_growth(self._ledger, conflict) is not None
 
     def documents(self, title: str | None, skip: int, limit: int) -> Page[DocumentRecord]:
         """Documents without their texts: all, or those with some words in their title."""
-        pattern = "?r a lg:Document ."
-        if title:
-            pattern += f" ?r dcterms:title ?t . FILTER CONTAINS(LCASE(?t), LCASE({literal(title)}))"
-        return in_reading_order(self._ledger, pattern, skip, limit)
+        titled = f"?r dcterms:title ?t . FILTER CONTAINS(LCASE(?t), LCASE({literal(title or '')}))"
+        return in_reading_order(self._ledger, titled if title else "", skip, limit)
 
     def labels(self, ids: Iterable[str]) -> dict[str, Label]:
         """A name for each of these ids that is of something stored, of any kind."""
         ledger, wanted = self._ledger, set(ids)
         records = ledger.get(Record, wanted)
         records |= ledger.get(Record, {_home_of(r) for r in records.values()} - wanted)
-        cited = self.citing.cite([r for r in records.values() if isinstance(r, ClaimRecord)])
+        cited = self.cite([r for r in records.values() if isinstance(r, ClaimRecord)])
         labels = {}
         for id in wanted & records.keys():
             record, home = records[id], records[_home_of(records[id])]

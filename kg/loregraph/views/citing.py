@@ -1,7 +1,7 @@
 """Claims with everything that they point at, fetched for many at once."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from loregraph.canon.calendars import UnreadableDate, unread_dates
@@ -13,13 +13,12 @@ from loregraph.lore.entity import Entity
 from loregraph.lore.ontology import Predicate
 from loregraph.lore.prose import sentences
 from loregraph.lore.sentences import circumstances, sentence
-from loregraph.retrieval.minds import Minds
-from loregraph.retrieval.secrets import Secrecy
+from loregraph.retrieval.secrets import Secrecy, explain
 from loregraph.rules.derivation import canon
 from loregraph.views.ages import ages
 
 
-class Citation(NamedTuple):
+class CitedClaim(NamedTuple):
     claim: ClaimRecord
     text: str
     circumstances: str
@@ -60,41 +59,30 @@ def _words(text: str) -> set[str]:
     return set(re.findall(r"\w+", text.casefold()))
 
 
-class Citing:
-    def __init__(self, ledger: Ledger, minds: Minds) -> None:
-        self._ledger, self._minds = ledger, minds
-
-    def cite(self, claims: Collection[ClaimRecord]) -> dict[str, Citation]:
-        ledger = self._ledger
-        secrecy, unread = self.secrecy(claim.id for claim in claims), unread_dates(ledger, claims)
-        ontology, aged = ledger.rulebook.ontology, ages(ledger, canon, claims)
-        named = {id for c in claims for id in (*c.entity_ids, c.claimed_by_entity_id) if id}
-        entities = ledger.get(Entity, named)
-        snippets = ledger.get(Snippet, {claim.snippet_id for claim in claims if claim.snippet_id})
-        documents = ledger.get(
-            DocumentRecord, {snippet.document_id for snippet in snippets.values()}
+def cite(ledger: Ledger, claims: Collection[ClaimRecord]) -> dict[str, CitedClaim]:
+    secrecy, unread = explain(ledger, (claim.id for claim in claims)), unread_dates(ledger, claims)
+    ontology, aged = ledger.rulebook.ontology, ages(ledger, canon, claims)
+    named = {id for c in claims for id in (*c.entity_ids, c.claimed_by_entity_id) if id}
+    entities = ledger.get(Entity, named)
+    snippets = ledger.get(Snippet, {claim.snippet_id for claim in claims if claim.snippet_id})
+    documents = ledger.get(DocumentRecord, {snippet.document_id for snippet in snippets.values()})
+    conflicts = open_conflicts_of(ledger, [claim.id for claim in claims])
+    conflict_ids = {id: c.id for c in reversed(conflicts) for id in c.claim_ids}
+    return {
+        claim.id: CitedClaim(
+            claim=claim,
+            text=sentence(claim, entities, ontology),
+            circumstances=circumstances(claim),
+            predicate=ontology.predicate(claim.predicate),
+            subject=entities.get(claim.subject_entity_id or ""),
+            object=entities.get(claim.object_entity_id or ""),
+            speaker=entities.get(claim.claimed_by_entity_id or ""),
+            snippet=(snippet := snippets.get(claim.snippet_id or "")),
+            document=documents[snippet.document_id] if snippet else None,
+            conflict_id=conflict_ids.get(claim.id),
+            secrecy=secrecy.get(claim.id),
+            unread_dates=unread.get(claim.id, ()),
+            age=aged.get(claim.id),
         )
-        conflicts = open_conflicts_of(ledger, [claim.id for claim in claims])
-        conflict_ids = {id: c.id for c in reversed(conflicts) for id in c.claim_ids}
-        return {
-            claim.id: Citation(
-                claim=claim,
-                text=sentence(claim, entities, ontology),
-                circumstances=circumstances(claim),
-                predicate=ontology.predicate(claim.predicate),
-                subject=entities.get(claim.subject_entity_id or ""),
-                object=entities.get(claim.object_entity_id or ""),
-                speaker=entities.get(claim.claimed_by_entity_id or ""),
-                snippet=(snippet := snippets.get(claim.snippet_id or "")),
-                document=documents[snippet.document_id] if snippet else None,
-                conflict_id=conflict_ids.get(claim.id),
-                secrecy=secrecy.get(claim.id),
-                unread_dates=unread.get(claim.id, ()),
-                age=aged.get(claim.id),
-            )
-            for claim in claims
-        }
-
-    def secrecy(self, ids: Iterable[str]) -> dict[str, Secrecy]:
-        """For each that the public does not see as the author does, how and why."""
-        return self._minds.secrets.explain(list(ids))
+        for claim in claims
+    }

@@ -14,8 +14,8 @@ from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.dates import DAWN, DOOM, StoryDate
 from loregraph.lore.entity import Entity
 from loregraph.lore.statements import ANY, ENTITY, Key, Statement, bound
+from loregraph.retrieval.secrets import explain
 from loregraph.store.terms import EVER, LG, THING, id_of, literal, thing
-from loregraph.views.citing import Citing
 
 _MARRIAGE, _SIBLINGHOOD = "married_to", "sibling_of"
 _MOST_LINKS = 120
@@ -63,8 +63,8 @@ Links = defaultdict[str, dict[str, Marks]]
 
 
 class Kin:
-    def __init__(self, ledger: Ledger, citing: Citing) -> None:
-        self._ledger, self._citing = ledger, citing
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
 
     def is_family_tie(self, claim: ClaimRecord) -> bool:
         """Whether an active claim has its place in a family tree."""
@@ -141,7 +141,7 @@ class Kin:
         ledger = self._ledger
         found = ledger.find(ClaimRecord, LG.ruleKey, [literal(key.digest) for key in keys])
         claims = [claim for claim in found if not claim.context]
-        secrecy = self._citing.secrecy(claim.id for claim in claims)
+        secrecy = explain(self._ledger, (claim.id for claim in claims))
         conflicts = open_conflicts_of(ledger, [claim.id for claim in claims])
         contested = {id for conflict in conflicts for id in conflict.claim_ids}
         now, stated = bound(ledger.info.now, ledger.rulebook), []

@@ -1,5 +1,7 @@
 """The author's lists, as they stand for someone who has read only so far."""
 
+from functools import partial
+
 from loregraph.canon.claim_filter import ClaimFilter
 from loregraph.errors import Invalid
 from loregraph.ledger.ledger import Ledger
@@ -27,7 +29,8 @@ class SoFar:
             raise Invalid("up_to reads the world as it is now. Leave out as_of and state=deleted.")
         ledger, reader = self._ledger, self._reader
         # One that a later chapter corrects is still active here, so any state may be wanted.
-        stored = ledger.page(ClaimRecord, wanted.but(at=None).pattern(ledger.rulebook), 0, 2**31)
+        any_date = partial(wanted.but(at=None).mask, rulebook=ledger.rulebook)
+        stored = ledger.page(ClaimRecord, any_date, 0, 2**31)
         seen = {claim.id: claim for claim in stored} | dict(reader.altered_claims())
         claims = [c for c in seen.values() if wanted.admits(c, ledger.rulebook)]
         claims = sorted((c for c in claims if not reader.hides(c)), key=lambda c: c.sequence)

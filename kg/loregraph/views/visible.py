@@ -1,13 +1,13 @@
 """The index and the articles as a player, a narrator or a character sees them.
 
-The store only proposes ids. What is shown, counted and matched is what the `Reader` allows.
+The index only proposes ids. What is shown, counted and matched is what the `Reader` allows.
 """
 
-from collections import Counter
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import islice
 from typing import Literal, NamedTuple
+
+import numpy as np
 
 from loregraph.ledger.ledger import Ledger
 from loregraph.ledger.view import missing
@@ -17,9 +17,8 @@ from loregraph.lore.model import Page
 from loregraph.lore.statements import bound
 from loregraph.retrieval.cards import ClaimCard, EntityCard
 from loregraph.retrieval.visibility import Reader
-from loregraph.store.terms import LORE, RDF, id_of, thing
 from loregraph.views.ages import ages
-from loregraph.views.directory import Directory
+from loregraph.views.entity_list import a_to_z, types_among
 
 _AT_ONCE = 200
 
@@ -38,19 +37,24 @@ class LinkedClaim(NamedTuple):
 
 
 class VisibleLore:
-    def __init__(self, ledger: Ledger, directory: Directory, reader: Reader) -> None:
-        self._ledger, self._directory, self._reader = ledger, directory, reader
+    def __init__(self, ledger: Ledger, reader: Reader) -> None:
+        self._ledger, self._reader = ledger, reader
 
     def types(self) -> list[tuple[str, int]]:
-        return Counter(type for _, type in self._listing).most_common()
+        with self._reader.index() as index:
+            return types_among(index, self._reader.visibility.mask(index))
 
     def index(self, query: str | None, type: str | None, skip: int, limit: int) -> Page[EntityCard]:
         """The entities from A to Z, or those with some text in a name."""
+        reader = self._reader
         if query:
-            ids = self._reader.entities_named(query, type)
+            ids = Page.of(reader.entities_named(query, type), skip, limit)
         else:
-            ids = [id for id, class_name in self._listing if type in (None, class_name)]
-        return Page(self._reader.entities(ids[skip : skip + limit]), len(ids))
+            with reader.index() as index:
+                ids = a_to_z(
+                    index, reader.visibility.mask(index) & index.having(type=type), skip, limit
+                )
+        return Page(reader.entities(ids), ids.total)
 
     def entity(self, id: str) -> EntityCard:
         """A merged duplicate is not followed: that two were one may be a twist of the plot."""
@@ -79,23 +83,13 @@ class VisibleLore:
         ]
         return Page(linked, len(read))
 
-    @cached_property
-    def _listing(self) -> list[tuple[str, str]]:
-        allows, reworded = self._reader.search_filter().allows, self._reader.reworded
-        class_name = self._ledger.rulebook.ontology.class_name
-        return [
-            (id, class_name(reworded[id].type) if id in reworded else type)
-            for id, type in self._directory.listing()
-            if allows(id)
-        ]
-
     def _claims(self, entity_id: str, role: str) -> Iterator[ClaimCard]:
-        ledger = self._ledger
         # Of any state: a claim that a secret has set aside is still in force for this reader.
-        rows = ledger.store.select(f"""SELECT ?r ?n {{ GRAPH {ledger.graphs.world} {{
-            ?r {RDF[role]} {thing(entity_id)} ; rdf:predicate ?p ; lg:sequence ?n .
-            FILTER (?p != {LORE[MENTIONED]}) }} }}""")
-        ids = [id_of(iri) for iri, _ in sorted(rows, key=lambda row: int(row[1]))]
+        with self._ledger.index() as index:
+            theirs = index.living("Claim") & index.having(**{role: entity_id})
+            ids = index.ids(
+                index.oldest_first(np.flatnonzero(theirs & ~index.having(type=MENTIONED)))
+            )
         for start in range(0, len(ids), _AT_ONCE):
             yield from filter(self._has_begun, self._reader.claims(ids[start : start + _AT_ONCE]))
 

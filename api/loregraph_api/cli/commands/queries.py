@@ -1,4 +1,4 @@
-"""The commands `worlds`, `retrieve`, `relation` and `query`."""
+"""The commands `worlds`, `retrieve`, `policy`, `relation` and `query`."""
 
 import re
 import sys
@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import click
 
@@ -74,7 +75,9 @@ def worlds_command(counts: bool, target: Target, as_json: bool) -> None:
 @click.argument("name", metavar="WORLD")
 @click.argument("query", metavar="TEXT")
 @click.option(
-    "--policy", metavar="POLICY", help="Such as CANON_TRUE_ONLY or MYTHIC_ONLY. By default, HYBRID."
+    "--policy",
+    metavar="POLICY",
+    help="CANON_TRUE_ONLY, or any that `policy` lists. By default, HYBRID.",
 )
 @reader_options
 @click.option("--context", metavar="LABEL", help="Leave out the claims of other settings.")
@@ -174,6 +177,40 @@ def _table(rows: list[dict[str, str | None]]) -> None:
     columns = [column for column in rows[0] if any(row[column] for row in rows)]
     table(columns, ([row[column] or "" for column in columns] for row in rows))
     say()
+
+
+@click.command("policy")
+@click.argument("name", metavar="WORLD")
+@click.argument("policy", metavar="[NAME]", required=False)
+@click.argument("query", metavar="[SPARQL|FILE]", required=False)
+@click.option("--delete", is_flag=True, help="Delete the policy. `undo` brings it back.")
+@common_options
+def policy_command(
+    name: str, policy: str | None, query: str | None, delete: bool, target: Target, as_json: bool
+) -> None:
+    """List a world's retrieval policies, print one, or save one of its own.
+
+    A policy is a SELECT query whose ?r gives each entity, snippet and claim that it admits.
+    """
+    if delete and (query or not policy):
+        raise click.UsageError("--delete takes the name of a policy, and no query.")
+    path = f"/policies/{quote(policy or '', safe='', errors='replace')}"
+    with target.world(name) as world:
+        if not policy:
+            answer: Any = world.all("/policies")
+            text = "\n".join(each["name"] + " (built in)" * each["built_in"] for each in answer)
+        elif delete:
+            answer, text = world.request("DELETE", path).json(), f"Deleted the policy {policy}."
+        elif query:
+            answer = world.request("PUT", path, content=_query_text(query)).json()
+            text = f"Saved. Use it with `loregraph retrieve --policy {policy}`."
+        else:
+            answer = world.get(path)
+            text = answer["query"]
+    if as_json:
+        write_json(answer)
+    else:
+        write(text)
 
 
 @click.command("relation")

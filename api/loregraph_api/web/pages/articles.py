@@ -33,13 +33,13 @@ def index(ctx: WorldPageForAnyReader) -> Response:
         found = world.entities.search(query, type=type, offset=ctx.skip(), limit=_LISTED)
         page = Page(found.results, found.total)
     else:
-        page = world.views.directory.page(type, ctx.skip(), _LISTED)
+        page = world.views.entities.page(type, ctx.skip(), _LISTED)
     return ctx.show(
         "index.html",
         entities=page,
         lives=ctx.lifetimes(page.items),
-        secrecy=world.views.citing.secrecy(entity.id for entity in page),
-        types=world.views.directory.types(),
+        secrecy=world.retrieval.secrecy(entity.id for entity in page),
+        types=world.views.entities.types(),
         limit=_LISTED,
     )
 

@@ -23,9 +23,16 @@ def ask(ctx: WorldPageForAnyReader) -> Response:
             context = ctx.world.prompts.context(request)
     filled = {"character": viewpoint.typed_name} if viewpoint else {}
     claims = found.claims if found and not viewpoint else []
-    secrecy = ctx.world.views.citing.secrecy(card.claim_id for card in claims)
+    secrecy = ctx.world.retrieval.secrecy(card.claim_id for card in claims)
+    policies = () if ctx.audience else ctx.world.policies.page(limit=1000).items
     return ctx.show(
-        "ask.html", filled, viewpoint=viewpoint, found=found, context=context, secrecy=secrecy
+        "ask.html",
+        filled,
+        own_policies={p.name: p.name for p in policies if not p.built_in},
+        viewpoint=viewpoint,
+        found=found,
+        context=context,
+        secrecy=secrecy,
     )
 
 

@@ -44,7 +44,7 @@ def graph(ctx: WorldPage, entity_id: str) -> Response:
 def _timeline(ctx: WorldPage, entity: Entity | None) -> Response:
     world, found, chart = ctx.world, None, None
     with ctx.attempt():
-        found = world.views.chronicle.timeline(
+        found = world.views.timeline(
             entity.id if entity else None,
             ctx.typed("from"),
             ctx.typed("to"),

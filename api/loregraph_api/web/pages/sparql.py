@@ -91,7 +91,7 @@ def _cells(world: World, rows: list[list[Binding]]) -> list[list[Cell]]:
     """A name that one entity bears links to it, as a stored thing does."""
     named = _named(world, rows)
     texts = {t["value"] for row in rows for t in row if t.get("type") == "literal"}
-    bearers = world.views.directory.bearers([text for text in texts if len(text) <= MAX_NAME])
+    bearers = world.views.entities.bearers([text for text in texts if len(text) <= MAX_NAME])
     for name, entities in bearers.items():
         if len(entities) == 1:
             named["literal", name] = Cell(name, f"/entities/{entities[0].id}")

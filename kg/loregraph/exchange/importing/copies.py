@@ -11,7 +11,7 @@ from loregraph.errors import Invalid, Refused
 from loregraph.exchange.importing.report import ImportReport, conflicts_as_reported, fault_in
 from loregraph.exchange.rows import CopyRow
 from loregraph.ledger import copying
-from loregraph.ledger.change import Change, Moment
+from loregraph.ledger.change import Change, WriteTime
 from loregraph.ledger.copying import Histories
 from loregraph.ledger.kinds import KIND_NAMES, decode
 from loregraph.ledger.ledger import Ledger
@@ -48,7 +48,7 @@ class _Damage(Exception):
     pass
 
 
-def copy_world(ledger: Ledger, moment: Moment, row: CopyRow, dry_run: bool) -> ImportReport:
+def copy_world(ledger: Ledger, moment: WriteTime, row: CopyRow, dry_run: bool) -> ImportReport:
     """The copy takes this world's id and name. The caller has the ledger's lock."""
     ledger.report("Reading the world", 0, 0)
     try:
@@ -72,7 +72,7 @@ def copy_world(ledger: Ledger, moment: Moment, row: CopyRow, dry_run: bool) -> I
     return report
 
 
-def _histories(row: CopyRow, here: WorldInfo, moment: Moment) -> Histories:
+def _histories(row: CopyRow, here: WorldInfo, moment: WriteTime) -> Histories:
     found: defaultdict[str, list[Record]] = defaultdict(list)
     worlds = set()
     for text in row.revisions:
@@ -98,7 +98,7 @@ def _histories(row: CopyRow, here: WorldInfo, moment: Moment) -> Histories:
     return dict(found)
 
 
-def _decoded(text: str, moment: Moment) -> Record:
+def _decoded(text: str, moment: WriteTime) -> Record:
     try:
         record = decode(text)
     except ValidationError as error:

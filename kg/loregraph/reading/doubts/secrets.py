@@ -9,8 +9,8 @@ from loregraph.lore.statements import bound
 from loregraph.reading import english
 from loregraph.reading.doubts.continuity import Continuity, Fact, Scene, Suspicion
 from loregraph.retrieval.evidence import Terms, claim_words
-from loregraph.retrieval.search.words import sentence_terms
 from loregraph.retrieval.visibility import Reader
+from loregraph.retrieval.words import sentence_terms
 
 
 def knows_too_soon(known: Continuity, scene: Scene) -> Iterator[Suspicion]:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from loregraph.canon import snippets
 from loregraph.canon.concurrency import check_unchanged
 from loregraph.canon.document_text import split_into_snippets
+from loregraph.canon.names import linker_for
 from loregraph.canon.presenting import claims_as_written, open_conflicts_of
-from loregraph.canon.roster import Roster
 from loregraph.canon.writing import writing
 from loregraph.chat import Chat
 from loregraph.errors import Invalid, NotFound, Stale, TooLarge
@@ -39,9 +39,8 @@ from loregraph.store.terms import LG
 class Prose:
     """Texts are read before the writer lock is taken, since a model can take minutes."""
 
-    def __init__(self, ledger: Ledger, roster: Roster, chat: Chat, editor: Editor) -> None:
+    def __init__(self, ledger: Ledger, chat: Chat, editor: Editor) -> None:
         self._ledger = ledger
-        self._roster = roster
         self._chat = chat
         self._editor = editor
 
@@ -196,7 +195,9 @@ class Prose:
         written = ledger.one(DocumentRecord, snippet.document_id).in_world_date
         remarks = self.review(snippet.text, self._exact(written), strategy)
         ids = {
-            id for link in names_in(self._roster.linker(), snippet.text) for id in link.entity_ids
+            id
+            for link in names_in(linker_for(self._ledger), snippet.text)
+            for id in link.entity_ids
         }
         ids |= {
             mention.entity_id for mention in ledger.referring(Mention, LG.snippet, [snippet.id])
@@ -224,9 +225,9 @@ class Prose:
 
     def _read(self, text: str, strategy: Strategy, topic: Entity | None = None) -> list[Saying]:
         if strategy == "llm":
-            return llm.read(self._ledger, self._roster.linker(), self._chat, text, topic)
+            return llm.read(self._ledger, linker_for(self._ledger), self._chat, text, topic)
         if strategy == "pattern":
-            return pattern.read(self._ledger, self._roster.linker(), text, topic)
+            return pattern.read(self._ledger, linker_for(self._ledger), text, topic)
         raise Invalid(f"“{strategy}” is no way to read a text. Use `pattern` or `llm`.")
 
     def _mentions(
@@ -238,7 +239,9 @@ class Prose:
     ) -> list[ClaimDraft]:
         if strategy != "mention_based":
             return []
-        return extraction.mentions(self._ledger, change, self._roster.linker(), document, passages)
+        return extraction.mentions(
+            self._ledger, change, linker_for(self._ledger), document, passages
+        )
 
 
 def _as_written(change: Change, warnings: extraction.Warnings) -> list[WrittenClaim]:

@@ -6,7 +6,6 @@ from hashlib import blake2b
 from typing import NamedTuple
 from uuid import UUID, uuid5
 
-from loregraph.canon.roster import Roster
 from loregraph.ledger.collector import collector_paused
 from loregraph.ledger.ledger import Ledger
 from loregraph.lore.analysis import ChapterText, Dismissal, Doubt, Passage
@@ -35,20 +34,13 @@ class Doubted(NamedTuple):
 
 
 class Editor:
-    def __init__(
-        self, ledger: Ledger, roster: Roster, retrieval: Retrieval, parser: Parser
-    ) -> None:
-        self._ledger, self._roster, self._retrieval, self._parser = (
-            ledger,
-            roster,
-            retrieval,
-            parser,
-        )
+    def __init__(self, ledger: Ledger, retrieval: Retrieval, parser: Parser) -> None:
+        self._ledger, self._retrieval, self._parser = ledger, retrieval, parser
 
     def doubts(self, chapters: Sequence[ChapterText], positions: Sequence[int | None]) -> Doubted:
         ledger = self._ledger
         with collector_paused():
-            story = Story(ledger, self._roster, [chapter.text for chapter in chapters])
+            story = Story(ledger, [chapter.text for chapter in chapters])
             scenes = [
                 Scene(
                     number,

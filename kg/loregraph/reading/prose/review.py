@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from loregraph.canon.presenting import claims_as_read
-from loregraph.ledger.change import Change, Moment
+from loregraph.ledger.change import Change, WriteTime
 from loregraph.ledger.ledger import Ledger
 from loregraph.ledger.view import View
 from loregraph.lore.analysis import CitedClaim, Excerpt, Finding, Remark
@@ -38,7 +38,7 @@ class Timed(NamedTuple):
 
 
 def remarks(ledger: Ledger, text: str, sayings: Sequence[Saying], at: str | None) -> list[Remark]:
-    view = Change(ledger, Moment(ledger.clock + 1))
+    view = Change(ledger, WriteTime(ledger.clock + 1))
     claims = {saying.claim for saying in sayings}
     entities = view.entities_in(claims)
     stored = Repeats(ledger, claims)

@@ -1,0 +1,5 @@
+"""Filling a world's index, and keeping it in step with the store."""
+
+from loregraph.indexing.indexer import Indexer
+
+__all__ = ["Indexer"]
