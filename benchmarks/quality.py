@@ -12,7 +12,7 @@ from statistics import mean
 
 import loregraph
 from loregraph import Chunking, DocumentDraft, Settings, World
-from loregraph.retrieval.question import Question
+from loregraph.retrieval.cards import Question
 
 DATA = Path(os.environ.get("LOREGRAPH_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 

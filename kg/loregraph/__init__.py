@@ -29,7 +29,7 @@ from loregraph.lore.entity import Entity, EntityDraft, EntityPatch
 from loregraph.lore.predicate import PredicatePatch
 from loregraph.lore.proposal import ProposalPatch
 from loregraph.lore.world import WorldDraft, WorldPatch
-from loregraph.retrieval.question import Question
+from loregraph.retrieval.cards import Question
 from loregraph.settings import Settings
 from loregraph.world import World
 

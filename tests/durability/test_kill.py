@@ -14,7 +14,7 @@ from durability.child import serving
 from durability.graphs import check_derived
 from durability.writes import WRITES, send
 from loregraph.lore.claim import ClaimRecord
-from loregraph.retrieval.question import Question
+from loregraph.retrieval.cards import Question
 
 KILLS = {"single": 8, "batch": 8, "import": 8, "large import": 10, "resolution": 8, "ontology": 8}
 SEED = os.environ.get("LOREGRAPH_TEST_SEED", "0")

@@ -2,7 +2,7 @@ import pytest
 
 from loregraph import Chunking, ClaimDraft, DocumentDraft, EntityDraft
 from loregraph.lore.belief import BeliefDraft
-from loregraph.retrieval.question import Question
+from loregraph.retrieval.cards import Question
 
 
 class Author:

@@ -16,7 +16,7 @@ from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.conflict import ConflictRecord
 from loregraph.lore.document import Snippet
 from loregraph.lore.entity import Entity
-from loregraph.retrieval.question import Question
+from loregraph.retrieval.cards import Question
 
 WORDS = ["lake", "drum", "heron", "tower", "salt", "ember", "crown", "moth"]
 NAMES = ["Aldren", "Mira", "Skarl", "Osric", "Thane"]

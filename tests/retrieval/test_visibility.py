@@ -8,7 +8,7 @@ import loregraph
 from loregraph import Choice, ClaimPatch, ConflictFilter, ContextRequest, ExportOptions
 from loregraph.lore.model import Value
 from loregraph.retrieval import cards
-from loregraph.retrieval.question import Retrieved
+from loregraph.retrieval.cards import Retrieved
 from loregraph.retrieval.visibility import FIELDS, Level, card
 
 LABELS = {"existing_context": "waking", "new_context": "p1"}
@@ -28,7 +28,9 @@ def test_every_field_that_a_reader_can_be_given_is_declared():
     own = [
         each for each in vars(cards).values() if getattr(each, "__module__", 0) == cards.__name__
     ]
-    for model in {model for root in (Retrieved, *own) for model in models_in(root)}:
+    for model in {
+        model for root in {Retrieved, *own} - {cards.Question} for model in models_in(root)
+    }:
         declared = " ".join(FIELDS.get(model, {}).values()).split()
         assert sorted(declared) == sorted(model.model_fields), f"list {model}'s fields in FIELDS"
 

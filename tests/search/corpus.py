@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from loregraph.ledger.index import Entry, StoredIndex
 from loregraph.retrieval.embeddings import Embedder, Vectors
-from loregraph.retrieval.search import Query, Scope, neighbours, search, searchable
+from loregraph.retrieval.search import Query, SearchScope, neighbours, search, searchable
 from loregraph.retrieval.words import question_terms
 
 
@@ -59,7 +59,7 @@ class Corpus:
             return vectors.missing(index) if vectors else 0
 
     def scope(self, index, without=(), **how):
-        return Scope.of(index, self.kind, ~index.mask(index.rows(without)), **how)
+        return SearchScope.of(index, self.kind, ~index.mask(index.rows(without)), **how)
 
     def search(self, question, named=(), near=(), top_k=12, overlay=None, **where):
         terms = question_terms(question)

@@ -8,8 +8,7 @@ from pydantic import BaseModel, ConfigDict
 from loregraph.lore.belief import Belief, BeliefDraft, Knowledge
 from loregraph.lore.claim import PredicateName
 from loregraph.lore.model import Id, Name, When
-from loregraph.retrieval.cards import DerivedStatement, Relationship
-from loregraph.retrieval.question import Audience, Question, Retrieved
+from loregraph.retrieval.cards import Audience, DerivedStatement, Question, Relationship, Retrieved
 from loregraph.retrieval.secrets import Secrecy
 from loregraph_api.http.wiring import (
     Message,

@@ -13,7 +13,7 @@ from loregraph.library import world_at_hand
 from loregraph.lore.action import Action
 from loregraph.lore.claim import OnConflict
 from loregraph.lore.model import Id, Page, R
-from loregraph.views.so_far import SoFar
+from loregraph.views.visible import SoFar
 from loregraph.world import in_use
 from loregraph_api.http.errors import RESPONSES
 

@@ -9,7 +9,7 @@ from loregraph.generation.quoting import plain, quoted
 from loregraph.lore.claim import MENTIONED
 from loregraph.lore.model import Name, When
 from loregraph.lore.policy import BuiltInPolicy, PolicyName
-from loregraph.retrieval.question import Audience
+from loregraph.retrieval.cards import Audience
 from loregraph.store.terms import PREFIXES
 from loregraph_api.client.api import Api
 from loregraph_api.client.words import circumstances, counted

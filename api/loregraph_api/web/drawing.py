@@ -15,8 +15,8 @@ from loregraph import Calendar, Entity
 from loregraph.lore.calendar import read_date
 from loregraph.lore.dates import DAWN, DOOM, NotADate, StoryDate
 from loregraph.lore.sentences import circumstances
-from loregraph.views.citing import CitedClaim
-from loregraph.views.kin import Branch, Family, Marks, Person
+from loregraph.views.citations import ClaimInFull
+from loregraph.views.family import Family, FamilyLine, Marks, Person
 from loregraph.views.timeline import Timeline, TimelineEntry
 from loregraph_api.web.words import TRUTHS
 
@@ -248,7 +248,7 @@ def family_tree(family: Family, calendar: Calendar) -> GraphLayout | None:
         kind = "centre" if person is family.person else "qualified" if any(tie) else ""
         return graph.add(column, row, person.entity, note, kind, through=through)
 
-    def spread(branches: Sequence[Branch], side: int) -> None:
+    def spread(branches: Sequence[FamilyLine], side: int) -> None:
         row = 0
         for person, further in branches:
             shown = further if len(further) <= _MOST_FURTHER else further[: _MOST_FURTHER - 1]
@@ -282,7 +282,7 @@ def family_tree(family: Family, calendar: Calendar) -> GraphLayout | None:
 
 
 def claim_graph(
-    entity: Entity, incoming: list[CitedClaim], outgoing: list[CitedClaim]
+    entity: Entity, incoming: list[ClaimInFull], outgoing: list[ClaimInFull]
 ) -> GraphLayout | None:
     """Claims read from left to right: their subjects, the entity, then their objects."""
     if not incoming and not outgoing:

@@ -8,8 +8,7 @@ from typing import NamedTuple, get_args
 from urllib.parse import quote, urlencode
 
 from loregraph import Invalid
-from loregraph.retrieval.cards import PlayersWorld
-from loregraph.retrieval.question import Audience
+from loregraph.retrieval.cards import Audience, PlayersWorld
 from loregraph.retrieval.visibility import Reader, card
 from loregraph_api.web import names
 from loregraph_api.web.context import WorldPageContext

@@ -14,8 +14,7 @@ from loregraph.canon.writing import guard, writing
 from loregraph.ledger.graphs import CATALOGUE, Graphs
 from loregraph.ledger.kinds import decode
 from loregraph.ledger.ledger import Ledger
-from loregraph.ledger.projection import project
-from loregraph.ledger.vocabulary import ontology_triples
+from loregraph.ledger.projection import ontology_triples, project
 from loregraph.lore.calendar import Calendar
 from loregraph.lore.claim import ClaimRecord, OnConflict
 from loregraph.lore.conflict import Audit, ConflictRecord, Gap, Violation

@@ -14,9 +14,15 @@ from loregraph.generation.quoting import plain
 from loregraph.generation.requests import Context, Omission
 from loregraph.generation.wording import Card, citation, citations_of
 from loregraph.lore.prose import sentences
-from loregraph.retrieval.cards import ClaimCard, Correction, Dispute, PassageCard
+from loregraph.retrieval.cards import (
+    ClaimCard,
+    Correction,
+    Dispute,
+    PassageCard,
+    Question,
+    Retrieved,
+)
 from loregraph.retrieval.evidence import one_line
-from loregraph.retrieval.question import Question, Retrieved
 from loregraph.retrieval.retrieval import Retrieval
 from loregraph.retrieval.visibility import Reader
 from loregraph.retrieval.words import STOP_WORDS, name_terms, question_terms

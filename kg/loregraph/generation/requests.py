@@ -6,8 +6,7 @@ from pydantic import ConfigDict, Field, StringConstraints
 
 from loregraph.lore.analysis import AnswerFinding
 from loregraph.lore.model import Value
-from loregraph.retrieval.cards import Caveat
-from loregraph.retrieval.question import Question
+from loregraph.retrieval.cards import Caveat, Question
 
 Cited = Literal["CLAIM", "SNIPPET", "ENTITY"]
 

@@ -24,12 +24,12 @@ from typing import Any, Literal, NamedTuple, TypeVar, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from loregraph.caches import MostRecent
 from loregraph.ledger.kinds import KINDS, decode
 from loregraph.lore.claim import State, Truth
 from loregraph.lore.conflict import Status
 from loregraph.lore.dates import DAWN, DOOM
 from loregraph.lore.model import Record
-from loregraph.recency import MostRecent
 
 Rows = NDArray[Any]
 Mask = NDArray[np.bool_]

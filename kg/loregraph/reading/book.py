@@ -10,7 +10,7 @@ from loregraph.ledger.ledger import Ledger
 from loregraph.lore.document import DocumentRecord, Manuscript
 from loregraph.lore.model import Id, Page, Value
 from loregraph.reading.story import Story
-from loregraph.retrieval.question import Audience
+from loregraph.retrieval.cards import Audience
 from loregraph.retrieval.retrieval import Retrieval
 
 

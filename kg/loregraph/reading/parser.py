@@ -12,7 +12,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from loregraph.disk_cache import DiskCache
+from loregraph.caches import DiskCache
 from loregraph.errors import Unavailable
 
 if TYPE_CHECKING:

@@ -85,7 +85,7 @@ class Proposals(Decisions):
                     break
                 done.update([digest(strategy, sources[number])] if document.id in asked else [])
         with ledger.changing() as change:
-            created = _Update(
+            created = _ProposalUpdate(
                 ledger, change, dict(zip((d.id for d in documents), sources, strict=True))
             ).run(found.all())
             _mark(change, marks.items())
@@ -145,7 +145,7 @@ def _found(linker: Linker, text: str) -> list[str]:
     return [text[link.start : link.end] for link in linker.find(text)]
 
 
-class _Update:
+class _ProposalUpdate:
     """What the author has decided or mended stays. The rest becomes what the book now says."""
 
     def __init__(self, ledger: Ledger, change: Change, texts: dict[str, str]) -> None:

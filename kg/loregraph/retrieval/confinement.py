@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from loregraph.errors import Forbidden
 from loregraph.ledger.ledger import Ledger
-from loregraph.retrieval.question import Audience
+from loregraph.retrieval.cards import Audience
 
 
 class Confinement(NamedTuple):

@@ -19,7 +19,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from loregraph.disk_cache import DiskCache
+from loregraph.caches import DiskCache
 from loregraph.errors import LoreError, Unavailable
 from loregraph.ledger.index import Index, Mask, Rows
 from loregraph.ledger.view import View

@@ -18,7 +18,7 @@ Terms = frozenset[str]
 _WORD = re.compile(r"\w+")
 
 
-class Sentence(NamedTuple):
+class SentenceTerms(NamedTuple):
     text: str
     """On one line."""
     terms: Terms
@@ -72,18 +72,18 @@ class ClaimWords(NamedTuple):
         sure = (True, True, 2) in fits.values()
         return Evidence(plain | nearest if sure else plain or frozenset(nearest), sure)
 
-    def _fit(self, sentence: Sentence) -> tuple[bool, bool, float]:
+    def _fit(self, sentence: SentenceTerms) -> tuple[bool, bool, float]:
         """The value counts double: it is what a correction changes."""
         value = 2 * self._share_of_value(sentence)
         return self._has_subject(sentence), self._has_verb(sentence), value
 
-    def _has_subject(self, sentence: Sentence) -> bool:
+    def _has_subject(self, sentence: SentenceTerms) -> bool:
         return not self.subjects or any(name & sentence.terms for name in self.subjects)
 
-    def _has_verb(self, sentence: Sentence) -> bool:
+    def _has_verb(self, sentence: SentenceTerms) -> bool:
         return not self.verbs or not self.verbs.isdisjoint(sentence.terms)
 
-    def _share_of_value(self, sentence: Sentence) -> float:
+    def _share_of_value(self, sentence: SentenceTerms) -> float:
         return max((len(name & sentence.terms) / len(name) for name in self.values), default=0)
 
 
@@ -103,10 +103,10 @@ def claim_words(
 
 
 @lru_cache(maxsize=512)
-def sentences_in(text: str) -> tuple[Sentence, ...]:
+def sentences_in(text: str) -> tuple[SentenceTerms, ...]:
     lines = (one_line(text[start:end]) for start, end in prose.sentences(text))
     return tuple(
-        Sentence(line, Terms(name_terms(line)), _lower_terms(" ".join(_capitalised(line))))
+        SentenceTerms(line, Terms(name_terms(line)), _lower_terms(" ".join(_capitalised(line))))
         for line in lines
     )
 

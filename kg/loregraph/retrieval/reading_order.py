@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
+from loregraph.caches import MostRecent
 from loregraph.canon.names import all_names
 from loregraph.ledger.index import Index
 from loregraph.ledger.ledger import Ledger
@@ -21,7 +22,6 @@ from loregraph.lore.entity import Entity
 from loregraph.lore.linking import NAMED, Linker
 from loregraph.lore.model import Record
 from loregraph.lore.names import fold
-from loregraph.recency import MostRecent
 from loregraph.retrieval.secrets import reworded
 from loregraph.retrieval.versions import Versions
 from loregraph.store.terms import LG, id_of

@@ -73,7 +73,7 @@ class Match(NamedTuple):
     senses: tuple[Sense, ...]
 
 
-class Vocabulary:
+class RelationWords:
     """An ontology's words, and those of the undeclared predicates that claims use."""
 
     def __init__(self, ontology: Ontology, used: Iterable[str]) -> None:
@@ -131,12 +131,12 @@ class Vocabulary:
             yield 1, (stem(verb),)
 
 
-def vocabulary_of(ontology: Ontology, used: Iterable[str]) -> Vocabulary:
+def vocabulary_of(ontology: Ontology, used: Iterable[str]) -> RelationWords:
     return ontology.compiled(_vocabularies)(frozenset(used).difference(ontology.predicates))
 
 
-def _vocabularies(ontology: Ontology) -> Callable[[frozenset[str]], Vocabulary]:
-    return lru_cache(maxsize=64)(partial(Vocabulary, ontology))
+def _vocabularies(ontology: Ontology) -> Callable[[frozenset[str]], RelationWords]:
+    return lru_cache(maxsize=64)(partial(RelationWords, ontology))
 
 
 @lru_cache(maxsize=16384)

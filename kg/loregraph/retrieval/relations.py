@@ -11,8 +11,7 @@ from loregraph.lore.model import Page, Value
 from loregraph.lore.ontology import Ontology
 from loregraph.lore.sentences import circumstances, sentence
 from loregraph.lore.statements import bound
-from loregraph.retrieval.cards import DerivedStatement, Relationship
-from loregraph.retrieval.question import Audience
+from loregraph.retrieval.cards import Audience, DerivedStatement, Relationship
 from loregraph.retrieval.retrieval import Retrieval
 from loregraph.retrieval.visibility import Reader, card
 from loregraph.rules import kinship

@@ -24,17 +24,23 @@ from loregraph.lore.document import DocumentRecord, Snippet
 from loregraph.lore.entity import Entity
 from loregraph.lore.model import Record
 from loregraph.lore.names import text_key
-from loregraph.retrieval.cards import ClaimCard, EntityCard, PassageCard
+from loregraph.retrieval.cards import (
+    Audience,
+    ClaimCard,
+    Debug,
+    EntityCard,
+    PassageCard,
+    Question,
+    Retrieved,
+)
 from loregraph.retrieval.confinement import CONFINEMENT
 from loregraph.retrieval.embeddings import Embedder, Vectors
-from loregraph.retrieval.paths import follow
+from loregraph.retrieval.paths import Lookups, Route, follow, routes
 from loregraph.retrieval.policies import Policies
-from loregraph.retrieval.question import Audience, Debug, Question, Retrieved
 from loregraph.retrieval.relation_words import vocabulary_of
-from loregraph.retrieval.search import Query, Scope, neighbours, search
+from loregraph.retrieval.search import Query, SearchScope, neighbours, search
 from loregraph.retrieval.secret_names import SecretMatcher
 from loregraph.retrieval.secrets import PUBLIC, Secrecy, explain
-from loregraph.retrieval.steps import Lookups, Route, routes
 from loregraph.retrieval.visibility import Cards, Reader, card
 from loregraph.retrieval.words import question_terms, sentences
 
@@ -46,9 +52,9 @@ Card = TypeVar("Card", EntityCard, PassageCard, ClaimCard)
 
 
 class _Scopes(NamedTuple):
-    entities: Scope
-    snippets: Scope
-    claims: Scope
+    entities: SearchScope
+    snippets: SearchScope
+    claims: SearchScope
 
 
 class Retrieval:
@@ -214,7 +220,9 @@ class Retrieval:
             if day is not None:
                 # A character remembers what has ended.
                 claims = claims & (index["start"] <= day) & (bool(character) | (index["end"] > day))
-            scope = partial(Scope.of, index, private=not character, ranked=not reader.truth_blind)
+            scope = partial(
+                SearchScope.of, index, private=not character, ranked=not reader.truth_blind
+            )
             return _Scopes(
                 scope("Entity", entities), scope("Snippet", snippets), scope("Claim", claims)
             )

@@ -115,7 +115,7 @@ def _joined(*parts: str) -> str:
 # Searching
 
 
-class Scope(NamedTuple):
+class SearchScope(NamedTuple):
     """The entries of one kind that a reader may find, and how they are matched."""
 
     kind: str
@@ -147,7 +147,7 @@ class Query(NamedTuple):
 
 
 def search(
-    index: Index, scope: Scope, query: Query, top_k: int, vectors: Vectors | None = None
+    index: Index, scope: SearchScope, query: Query, top_k: int, vectors: Vectors | None = None
 ) -> dict[str, float]:
     """The ids of the best entries, best first, with scores from 0 to 1."""
     if not scope.size:
@@ -171,7 +171,7 @@ def search(
     return dict(zip(index.ids(rows[best]), scores[best].tolist(), strict=True))
 
 
-def neighbours(index: Index, claims: Scope, entities: Collection[str]) -> list[str]:
+def neighbours(index: Index, claims: SearchScope, entities: Collection[str]) -> list[str]:
     """The other entities that these claims link to some entities, the most linked first."""
     if not entities:
         return []
@@ -186,7 +186,7 @@ def neighbours(index: Index, claims: Scope, entities: Collection[str]) -> list[s
 class _WordMatch:
     """BM25, with a bonus for a word in a name and for an entity that the question names."""
 
-    def __init__(self, index: Index, scope: Scope, query: Query) -> None:
+    def __init__(self, index: Index, scope: SearchScope, query: Query) -> None:
         self._index, self._scope, self._terms = index, scope, query.terms
         self.scores = np.zeros(index.height)
         self._weights = [self._add_term(term) for term in query.terms]
@@ -242,7 +242,12 @@ class _WordMatch:
 
 
 def _with_meaning(
-    index: Index, scope: Scope, rows: Rows, lexical: Scores, vectors: Vectors, meaning: Quantised
+    index: Index,
+    scope: SearchScope,
+    rows: Rows,
+    lexical: Scores,
+    vectors: Vectors,
+    meaning: Quantised,
 ) -> Scores:
     def filled(similarity: Scores) -> Scores:
         """An entry that waits for its vectors is taken to mean as much as its words suggest."""
@@ -271,7 +276,7 @@ def _with_adjacent(index: Index, rows: Rows, scores: Scores) -> Scores:
     return scores + _ADJACENT_WEIGHT * beside
 
 
-def _best(index: Index, scope: Scope, rows: Rows, scores: Scores, count: int) -> Rows:
+def _best(index: Index, scope: SearchScope, rows: Rows, scores: Scores, count: int) -> Rows:
     """Where in `rows` the highest scores above zero are, best first."""
     # Sums of the same parts can differ in their last bits, and must still tie.
     scores = scores.round(6)
@@ -280,12 +285,12 @@ def _best(index: Index, scope: Scope, rows: Rows, scores: Scores, count: int) ->
     return places[np.lexsort([*_tie_breaks(index, scope, rows[places]), -scores[places]])[:count]]
 
 
-def _tie_breaks(index: Index, scope: Scope, rows: Rows) -> list[Rows]:
+def _tie_breaks(index: Index, scope: SearchScope, rows: Rows) -> list[Rows]:
     """Sort keys, of which the last decides first."""
     return [index[column][rows] for column in ("sequence", "rank")[: 1 + scope.ranked]]
 
 
-def _about(index: Index, scope: Scope, entities: Iterable[str]) -> Rows:
+def _about(index: Index, scope: SearchScope, entities: Iterable[str]) -> Rows:
     rows = index.with_key(*(about_key(scope.kind, id) for id in entities))
     return rows[scope.admitted[rows]]
 

@@ -30,9 +30,11 @@ from loregraph.lore.entity import Entity
 from loregraph.lore.model import R, Record, V, Value
 from loregraph.lore.sentences import sentence
 from loregraph.retrieval.cards import (
+    Audience,
     Caveat,
     ClaimCard,
     Correction,
+    Debug,
     DerivedStatement,
     Dispute,
     DocumentCard,
@@ -40,11 +42,11 @@ from loregraph.retrieval.cards import (
     PassageCard,
     PlayersWorld,
     Relationship,
+    Retrieved,
     caveat,
 )
 from loregraph.retrieval.characters import CharacterBeliefs, Setting, beliefs_of
 from loregraph.retrieval.corrections import Corrections
-from loregraph.retrieval.question import Audience, Debug, Retrieved
 from loregraph.retrieval.reading_order import (
     NOTHING_UNREAD,
     UnreadRecords,

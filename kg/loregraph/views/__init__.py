@@ -18,14 +18,11 @@ from loregraph.lore.world import WorldInfo
 from loregraph.retrieval.relations import Relations
 from loregraph.retrieval.visibility import Reader
 from loregraph.store.terms import literal
-from loregraph.views.articles import Articles
-from loregraph.views.citing import CitedClaim, cite
-from loregraph.views.entity_list import EntityList
-from loregraph.views.kin import Kin
-from loregraph.views.relatives import Relative, relatives
-from loregraph.views.so_far import SoFar
+from loregraph.views.articles import Articles, EntityList, Relative, relatives
+from loregraph.views.citations import ClaimInFull, cite
+from loregraph.views.family import Kin
 from loregraph.views.timeline import timeline
-from loregraph.views.visible import VisibleLore
+from loregraph.views.visible import SoFar, VisibleLore
 
 _PARTS: dict[type[Record], str] = {
     Snippet: "A passage of ",
@@ -61,7 +58,7 @@ class Views:
     def relatives(self, reader: Reader, entity_id: str, skip: int, limit: int) -> Page[Relative]:
         return relatives(self._ledger, self._relations, reader, entity_id, skip, limit)
 
-    def citations(self, claim_ids: Iterable[str]) -> dict[str, CitedClaim]:
+    def citations(self, claim_ids: Iterable[str]) -> dict[str, ClaimInFull]:
         """Those of the claims that exist or once did."""
         return self.cite(self._ledger.get(ClaimRecord, claim_ids).values())
 

@@ -12,7 +12,7 @@ from loregraph.lore.dates import DAWN, DOOM
 from loregraph.lore.model import Page
 from loregraph.lore.rulebook import Rulebook
 from loregraph.lore.statements import bound, date_of
-from loregraph.views.citing import CitedClaim, cite
+from loregraph.views.citations import ClaimInFull, cite
 
 _BINS = 48
 
@@ -25,7 +25,7 @@ class DatedEvent(NamedTuple):
 
 
 class TimelineEntry(NamedTuple):
-    citation: CitedClaim
+    citation: ClaimInFull
     day: int
     """Where it stands in the order."""
     start: int

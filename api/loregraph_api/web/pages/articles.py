@@ -11,8 +11,7 @@ from loregraph.lore.names import fold
 from loregraph.retrieval.cards import EntityCard
 from loregraph.retrieval.visibility import Reader
 from loregraph.rules.derivation import TooMuchToDerive
-from loregraph.views.articles import Section
-from loregraph.views.relatives import Relative
+from loregraph.views.articles import Relative, Section
 from loregraph_api.web import names
 from loregraph_api.web.context import WorldPage, WorldPageForAnyReader, page_router
 from loregraph_api.web.viewpoints import Viewpoint, viewpoint_of

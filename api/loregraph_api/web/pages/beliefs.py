@@ -4,7 +4,7 @@ from fastapi import Response
 
 from loregraph import Invalid
 from loregraph.lore.belief import BeliefDraft
-from loregraph.retrieval.question import Question
+from loregraph.retrieval.cards import Question
 from loregraph_api.web.context import WorldPage, page_router
 from loregraph_api.web.forms import Flash
 

@@ -7,7 +7,7 @@ from fastapi import Response
 from loregraph import ClaimDraft, ClaimPatch, Invalid, Source, World
 from loregraph.lore.claim import ClaimRecord, WrittenClaim
 from loregraph.lore.model import Page
-from loregraph.views.citing import CitedClaim
+from loregraph.views.citations import ClaimInFull
 from loregraph_api.web import names
 from loregraph_api.web.context import WorldPage, page_router
 from loregraph_api.web.forms import Flash
@@ -107,7 +107,7 @@ def _form(ctx: WorldPage, filled: dict[str, Any], **more: Any) -> Response:
     return ctx.show("claim.html", filled, rivals=rivals, predicates=predicates, **more)
 
 
-def _as_typed(world: World, cited: CitedClaim) -> dict[str, Any]:
+def _as_typed(world: World, cited: ClaimInFull) -> dict[str, Any]:
     claim = cited.claim
     value = names.spelling(world, cited.object) or claim.object_text or ""
     return vars(claim) | {

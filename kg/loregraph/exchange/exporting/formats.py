@@ -7,7 +7,7 @@ from loregraph.exchange.exporting import bible, lorebook, rdf, table
 from loregraph.exchange.exporting.extract import Extract
 from loregraph.ledger.ledger import Ledger
 from loregraph.lore.model import Id, Value, When
-from loregraph.retrieval.question import Audience
+from loregraph.retrieval.cards import Audience
 from loregraph.retrieval.retrieval import Retrieval
 from loregraph.store import syntax
 

@@ -1,15 +1,39 @@
-"""A model's results on disk, by a digest of model and content. Losing them costs only time."""
+"""Two caches: recent values in memory, and a model's results on disk."""
 
 import logging
 import sqlite3
+from collections import OrderedDict
 from pathlib import Path
+from typing import TypeVar
 
+K = TypeVar("K")
+V = TypeVar("V")
 _log = logging.getLogger(__name__)
 _DAMAGED = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB}
 
 
+class MostRecent(OrderedDict[K, V]):
+    """Past its size, it forgets the key that was assigned longest ago.
+
+    Its values can be updated in place, which those of `functools.lru_cache` cannot.
+    """
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self._size = size
+
+    def __setitem__(self, key: K, value: V) -> None:
+        super().__setitem__(key, value)
+        self.move_to_end(key)
+        if len(self) > self._size:
+            self.popitem(last=False)
+
+
 class DiskCache:
-    """For use on one thread. With no file, or one that cannot be written, it keeps nothing."""
+    """A model's results, by a digest of model and content. Losing them costs only time.
+
+    For use on one thread. With no file, or one that cannot be written, it keeps nothing.
+    """
 
     def __init__(self, file: Path | None) -> None:
         self._file = file

@@ -40,7 +40,7 @@ class Person(NamedTuple):
     """Of their tie to the one whose relative they are."""
 
 
-class Branch(NamedTuple):
+class FamilyLine(NamedTuple):
     person: Person
     further: list[Person]
     """A parent's parents, or a child's children."""
@@ -50,8 +50,8 @@ class Family(NamedTuple):
     """Each list is in order of birth."""
 
     person: Person
-    parents: list[Branch]
-    children: list[Branch]
+    parents: list[FamilyLine]
+    children: list[FamilyLine]
     siblings: list[Person]
     spouses: list[Person]
     cut_short: bool
@@ -96,8 +96,8 @@ class Kin:
 
         return Family(
             person=people[id],
-            parents=[Branch(p, by_birth(above[p.entity.id])) for p in by_birth(parents[id])],
-            children=[Branch(p, by_birth(below[p.entity.id])) for p in by_birth(children[id])],
+            parents=[FamilyLine(p, by_birth(above[p.entity.id])) for p in by_birth(parents[id])],
+            children=[FamilyLine(p, by_birth(below[p.entity.id])) for p in by_birth(children[id])],
             siblings=by_birth(siblings[id]),
             spouses=by_birth(spouses[id]),
             cut_short=any(len(others) >= _MOST_LINKS for others in found),
