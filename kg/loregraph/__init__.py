@@ -14,7 +14,7 @@ from loregraph.errors import (
     Unavailable,
 )
 from loregraph.exchange.exporting import ExportOptions
-from loregraph.exchange.importing import ImportOptions
+from loregraph.exchange.importing.report import ImportOptions
 from loregraph.exchange.readers import pack
 from loregraph.generation.requests import AnswerRequest, ContextRequest, VerifyRequest
 from loregraph.library import Library

@@ -6,7 +6,7 @@ from zipfile import ZipFile
 import pytest
 
 from loregraph import ExportOptions
-from loregraph.exchange.exporting.formats import ExportFormat
+from loregraph.exchange.exporting import ExportFormat
 from loregraph_api.access.tokens import Named
 
 W = "/worlds/Marsh"

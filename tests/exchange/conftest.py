@@ -4,7 +4,7 @@ import pytest
 
 from loregraph.canon.claim_filter import ClaimFilter
 from loregraph.exchange.exporting import ExportOptions
-from loregraph.exchange.importing import ImportOptions
+from loregraph.exchange.importing.report import ImportOptions
 
 
 class Desk:

@@ -24,7 +24,7 @@ from loregraph import (
     Source,
     WorldDraft,
 )
-from loregraph.exchange.exporting.formats import ExportFormat
+from loregraph.exchange.exporting import ExportFormat
 from loregraph.ledger.signature import actions_taken
 from loregraph.lore.policy import BuiltInPolicy
 from loregraph_api.access.permissions import ROUTE_PERMISSIONS, Permission

@@ -20,13 +20,8 @@ from loregraph_api.http import (
     history,
     links,
     ontology,
-    policies,
-    prompts,
-    prose,
     reading,
     retrieval,
-    shapes,
-    snippets,
     sparql,
     worlds,
 )
@@ -38,9 +33,11 @@ from loregraph_api.web import add_pages
 _VERSION = version("loregraph")
 
 # A request is matched against each route in turn, so the busiest come first.
-_IN_A_WORLD = (
-    *(claims, retrieval, prompts, entities, conflicts, links, documents, snippets),
-    *(prose, reading, sparql, ontology, shapes, policies, files, history),
+_ROUTERS = (
+    *(claims.router, retrieval.router, retrieval.prompts_router, entities.router),
+    *(conflicts.router, links.router, documents.router, documents.snippets_router),
+    *(reading.prose_router, reading.router, sparql.router, ontology.router, ontology.shapes_router),
+    *(retrieval.policies_router, files.router, history.router, worlds.router, backups.router),
 )
 
 
@@ -89,8 +86,8 @@ def create_app(
             return RedirectResponse("/ui/")
         return {"status": "ok", "name": "loregraph", "version": _VERSION, "docs": "/docs"}
 
-    for module in (*_IN_A_WORLD, worlds, backups):
-        app.router.routes.extend(module.router.routes)
+    for router in _ROUTERS:
+        app.router.routes.extend(router.routes)
     app.router.routes.append(Route("/mcp", McpEndpoint(cors_origins, allow_resolve)))
     add_pages(app)
     return app

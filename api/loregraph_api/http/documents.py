@@ -1,10 +1,13 @@
-"""Documents."""
+"""Documents, their snippets, and the mentions in those."""
 
 from fastapi import Response
+from fastapi.responses import JSONResponse
 
-from loregraph import Chunking, Document, DocumentDraft, DocumentPatch, World
-from loregraph.lore.document import Indexed, Mode, SnippetCard
-from loregraph.lore.model import Found, Prose, Value
+from loregraph import Chunking, Document, DocumentDraft, DocumentPatch, MentionDraft, World
+from loregraph.canon.snippets import LIKELY
+from loregraph.lore.action import Action
+from loregraph.lore.document import Indexed, Mention, Mode, SnippetCard, SnippetDetail
+from loregraph.lore.model import Found, Prose, Share, Value
 from loregraph_api.http.wiring import (
     Deletion,
     DryRun,
@@ -25,6 +28,7 @@ from loregraph_api.http.wiring import (
 )
 
 router = world_router("Documents", "/documents")
+snippets_router = world_router("Snippets", "/snippets/{snippet_id}")
 
 
 class DocumentSearch(Value):
@@ -126,3 +130,46 @@ def list_snippets(
 ) -> list[SnippetCard]:
     """A document's snippets, in reading order."""
     return listed(world.snippets.of_document(document_id, **paging.window), response)
+
+
+class AutoLink(Value):
+    confidence_threshold: Share = LIKELY
+    overwrite: bool = False
+    """Remove the snippet's mentions first, those made by hand too."""
+
+
+@snippets_router.get("")
+def get_snippet(world: OpenWorld, snippet_id: str) -> SnippetDetail:
+    return world.snippets.get(snippet_id)
+
+
+@snippets_router.post("/mentions", status_code=201)
+def create_mention(world: OpenWorld, snippet_id: str, draft: MentionDraft) -> Mention:
+    return world.snippets.add_mention(snippet_id, draft)
+
+
+@snippets_router.get("/mentions")
+def list_mentions(
+    world: OpenWorld, snippet_id: str, paging: Paged, response: Response
+) -> list[Mention]:
+    return listed(world.snippets.mentions(snippet_id, **paging.window), response)
+
+
+@snippets_router.delete(
+    "/mentions/{mention_id}",
+    status_code=204,
+    responses={200: {"model": Action, "description": "A dry run: nothing was stored."}},
+)
+def delete_mention(
+    world: OpenWorld, snippet_id: str, mention_id: str, dry_run: DryRun = False
+) -> Response:
+    action = world.snippets.delete_mention(snippet_id, mention_id, dry_run=dry_run)
+    if dry_run:
+        return JSONResponse(action.model_dump(mode="json"))
+    return Response(status_code=204, headers={"X-Action-ID": action.id})
+
+
+@snippets_router.post("/auto-link")
+def auto_link(world: OpenWorld, snippet_id: str, options: AutoLink | None = None) -> list[Mention]:
+    """Find the entities that a snippet names, and return all its mentions."""
+    return world.snippets.auto_link(snippet_id, **(options or AutoLink()).model_dump())

@@ -7,7 +7,7 @@ from fastapi import Query, Request, Response
 
 from loregraph.exchange.exporting import ExportOptions
 from loregraph.exchange.exporting.bible import WORD
-from loregraph.exchange.importing import ImportOptions, ImportReport
+from loregraph.exchange.importing.report import ImportOptions, ImportReport
 from loregraph_api.http.wiring import OpenWorld, WorldForAnyReader, world_router
 from loregraph_api.operation.limits import RawBody
 

@@ -1,10 +1,11 @@
-"""A world's ontology, as a file and as JSON."""
+"""A world's rules: its ontology, as a file and as JSON, and its own shapes."""
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Any
 
 from fastapi import Depends, Header, Query, Response
 
+from loregraph.canon.custom_shapes import ShapesChange
 from loregraph.lore.predicate import (
     OntologyChange,
     OntologyVersion,
@@ -12,29 +13,46 @@ from loregraph.lore.predicate import (
     PredicatePatch,
     PredicateRules,
 )
+from loregraph.store.syntax import Syntax
 from loregraph_api.http.negotiation import acceptable
-from loregraph_api.http.wiring import DryRun, OpenWorld, Paged, Staging, listed, world_router
+from loregraph_api.http.wiring import (
+    DryRun,
+    IfMatch,
+    OpenWorld,
+    Paged,
+    Staging,
+    listed,
+    set_etag,
+    world_router,
+)
 from loregraph_api.operation.limits import RawBody
 
 router = world_router("Ontology")
 
-Format = Literal["turtle", "rdfxml"]
-_MEDIA_TYPES: dict[Format, str] = {"turtle": "text/turtle", "rdfxml": "application/rdf+xml"}
+_MEDIA_TYPES: dict[Syntax, str] = {"turtle": "text/turtle", "rdfxml": "application/rdf+xml"}
 _FILE = {"content": {name: {"schema": {"type": "string"}} for name in _MEDIA_TYPES.values()}}
 _TAG = re.compile(r'(?:W/)?"?([0-9]{1,18})"?')
+shapes_router = world_router("Ontology", "/shapes")
+
+_TURTLE = {"text/turtle": {"schema": {"type": "string"}}}
 
 
-async def _versions(
+async def _conditions(
+    on_conflict: Staging = "reject",
+    dry_run: DryRun = False,
     if_match: Annotated[
         str | None, Header(description="The ETag that the edit began from.")
     ] = None,
-) -> list[int] | None:
-    if if_match is None or if_match.strip() == "*":
-        return None
-    return [int(tag[1]) for part in if_match.split(",") if (tag := _TAG.fullmatch(part.strip()))]
+) -> dict[str, Any]:
+    """The arguments that every change to the ontology takes."""
+    versions = None
+    if if_match is not None and if_match.strip() != "*":
+        tags = (_TAG.fullmatch(part.strip()) for part in if_match.split(","))
+        versions = [int(tag[1]) for tag in tags if tag]
+    return {"if_version": versions, "on_conflict": on_conflict, "dry_run": dry_run}
 
 
-IfMatch = Annotated[list[int] | None, Depends(_versions)]
+Conditions = Annotated[dict[str, Any], Depends(_conditions)]
 
 
 def _etag(version: int) -> dict[str, str]:
@@ -44,7 +62,7 @@ def _etag(version: int) -> dict[str, str]:
 @router.get("/ontology", response_class=Response, responses={200: _FILE})
 def get_ontology(
     world: OpenWorld,
-    format: Format | None = None,
+    format: Syntax | None = None,
     version: Annotated[int | None, Query(description="An earlier version, from 1.")] = None,
     accept: Annotated[str | None, Header(include_in_schema=False)] = None,
 ) -> Response:
@@ -60,17 +78,10 @@ def get_ontology(
 
 @router.put("/ontology", openapi_extra={"requestBody": {"required": True, **_FILE}})
 def replace_ontology(
-    world: OpenWorld,
-    file: RawBody,
-    versions: IfMatch,
-    response: Response,
-    on_conflict: Staging = "reject",
-    dry_run: DryRun = False,
+    world: OpenWorld, file: RawBody, conditions: Conditions, response: Response
 ) -> OntologyChange:
     """Adopt an OWL file, sent as the body. Its syntax is told from its content."""
-    outcome = world.ontology.replace(
-        file, if_version=versions, on_conflict=on_conflict, dry_run=dry_run
-    )
+    outcome = world.ontology.replace(file, **conditions)
     response.headers.update(_etag(outcome.version))
     return outcome
 
@@ -85,31 +96,20 @@ def list_ontology_versions(
 
 @router.post("/ontology/versions/{version}/restore")
 def restore_ontology(
-    world: OpenWorld,
-    version: int,
-    versions: IfMatch,
-    response: Response,
-    on_conflict: Staging = "reject",
-    dry_run: DryRun = False,
+    world: OpenWorld, version: int, conditions: Conditions, response: Response
 ) -> OntologyChange:
     """Put an earlier version back in force, as a new one."""
-    outcome = world.ontology.restore(
-        version, if_version=versions, on_conflict=on_conflict, dry_run=dry_run
-    )
+    outcome = world.ontology.restore(version, **conditions)
     response.headers.update(_etag(outcome.version))
     return outcome
 
 
 @router.post("/ontology/upgrade")
 def upgrade_ontology(
-    world: OpenWorld,
-    versions: IfMatch,
-    response: Response,
-    on_conflict: Staging = "reject",
-    dry_run: DryRun = False,
+    world: OpenWorld, conditions: Conditions, response: Response
 ) -> OntologyChange:
     """Add the starter ontology's terms that this world lacks."""
-    outcome = world.ontology.upgrade(if_version=versions, on_conflict=on_conflict, dry_run=dry_run)
+    outcome = world.ontology.upgrade(**conditions)
     response.headers.update(_etag(outcome.version))
     return outcome
 
@@ -129,17 +129,34 @@ def get_predicate(world: OpenWorld, name: str, response: Response) -> PredicateR
 
 @router.put("/predicates/{name:path}")
 def update_predicate(
+    world: OpenWorld, name: str, patch: PredicatePatch, conditions: Conditions, response: Response
+) -> PredicateChange:
+    """Change the fields given, declaring the predicate if it is new."""
+    outcome = world.ontology.update_predicate(name, patch, **conditions)
+    response.headers.update(_etag(outcome.version))
+    return outcome
+
+
+@shapes_router.get("", response_class=Response, responses={200: {"content": _TURTLE}})
+def get_shapes(world: OpenWorld) -> Response:
+    """The world's own SHACL shapes, as Turtle."""
+    etag = world.shapes.etag
+    response = Response(world.shapes.get(), media_type="text/turtle")
+    set_etag(response, etag)
+    return response
+
+
+@shapes_router.put("", openapi_extra={"requestBody": {"content": _TURTLE}})
+def put_shapes(
     world: OpenWorld,
-    name: str,
-    patch: PredicatePatch,
-    versions: IfMatch,
+    data: RawBody,
     response: Response,
     on_conflict: Staging = "reject",
     dry_run: DryRun = False,
-) -> PredicateChange:
-    """Change the fields given, declaring the predicate if it is new."""
-    outcome = world.ontology.update_predicate(
-        name, patch, if_version=versions, on_conflict=on_conflict, dry_run=dry_run
-    )
-    response.headers.update(_etag(outcome.version))
-    return outcome
+    if_match: IfMatch = None,
+) -> ShapesChange:
+    """Replace the world's own shapes with some SHACL Core. An empty body removes them."""
+    change = world.shapes.replace(data, on_conflict=on_conflict, dry_run=dry_run, if_match=if_match)
+    if not dry_run:
+        set_etag(response, change.etag)
+    return change

@@ -1,16 +1,29 @@
-"""Retrieval, what follows from canon, and who knows what."""
+"""Retrieval and its policies, who knows what, and prompts and answers for generators."""
 
 from typing import Annotated
 
-from fastapi import Query, Response
+from fastapi import Query, Request, Response
 from pydantic import BaseModel, ConfigDict
 
+from loregraph import Invalid
+from loregraph.generation.requests import (
+    Answer,
+    AnswerRequest,
+    Context,
+    ContextRequest,
+    Verdict,
+    VerifyRequest,
+)
+from loregraph.lore.analysis import Mismatch
 from loregraph.lore.belief import Belief, BeliefDraft, Knowledge
 from loregraph.lore.claim import PredicateName
-from loregraph.lore.model import Id, Name, When
+from loregraph.lore.model import Id, Name, Prose, Value, When
+from loregraph.lore.policy import Policy
 from loregraph.retrieval.cards import Audience, DerivedStatement, Question, Relationship, Retrieved
 from loregraph.retrieval.secrets import Secrecy
+from loregraph_api.http.sparql import query_text
 from loregraph_api.http.wiring import (
+    IfMatch,
     Message,
     OpenWorld,
     Paged,
@@ -18,10 +31,14 @@ from loregraph_api.http.wiring import (
     WorldForAnyReader,
     in_one_trip,
     listed,
+    set_etag,
     world_router,
 )
+from loregraph_api.operation.limits import RawBody
 
 router = world_router("Retrieval")
+policies_router = world_router("Retrieval", "/policies")
+prompts_router = world_router("Generators")
 
 
 @router.post("/retrieve")
@@ -103,3 +120,87 @@ def delete_belief(world: OpenWorld, entity_id: str, belief_id: str) -> Message:
 def get_knowledge(world: OpenWorld, entity_id: str, at: When | None = None) -> Knowledge:
     """All that a character believes, rightly or wrongly, and how they come to."""
     return world.beliefs.knowledge(entity_id, at=at)
+
+
+class _InJson(Value):
+    query: Prose
+
+
+_QUERY = {"type": "string", "examples": ["SELECT ?r { ?r lg:prevalence ?p FILTER (?p > 0.7) }"]}
+_BODY = {
+    "required": True,
+    "content": {
+        "application/sparql-query": {"schema": _QUERY},
+        "application/json": {
+            "schema": {"type": "object", "required": ["query"], "properties": {"query": _QUERY}}
+        },
+    },
+}
+
+
+@policies_router.get("")
+def list_policies(world: OpenWorld, paging: Paged, response: Response) -> list[Policy]:
+    """The six built-in policies, and then the world's own, each with its query."""
+    return listed(world.policies.page(**paging.window), response)
+
+
+@policies_router.get("/{name}")
+def get_policy(world: OpenWorld, name: str, response: Response) -> Policy:
+    """One policy. A built-in one's query can be copied as the start of your own."""
+    return _tagged(world.policies.get(name), response)
+
+
+@policies_router.put("/{name}", openapi_extra={"requestBody": _BODY})
+def put_policy(
+    world: OpenWorld,
+    name: str,
+    data: RawBody,
+    request: Request,
+    response: Response,
+    if_match: IfMatch = None,
+) -> Policy:
+    """Add or replace a policy: a SELECT query whose `?r` gives each record that it admits."""
+    query = query_text(data)
+    if "json" in request.headers.get("content-type", ""):
+        try:
+            query = _InJson.model_validate_json(query).query
+        except ValueError:
+            raise Invalid('Send the query as the body, or in JSON as {"query": "…"}.') from None
+    return _tagged(world.policies.put(name, query, if_match=if_match), response)
+
+
+@policies_router.delete("/{name}")
+def delete_policy(world: OpenWorld, name: str) -> Message:
+    """Delete one of the world's own policies. History can undo this."""
+    world.policies.delete(name)
+    return Message(message="Policy deleted")
+
+
+def _tagged(policy: Policy, response: Response) -> Policy:
+    if policy.etag:
+        set_etag(response, policy.etag)
+    return policy
+
+
+@prompts_router.post("/context")
+def build_context(world: OpenWorld, request: ContextRequest) -> Context:
+    """The lore for a question, as the start of a prompt, within `max_tokens`."""
+    return world.prompts.context(request)
+
+
+@prompts_router.post("/verify")
+def verify_answer(world: OpenWorld, request: VerifyRequest) -> Verdict:
+    """Check an answer against the ledger, mend its caveats, and log what was wrong."""
+    return world.prompts.verify(request)
+
+
+@prompts_router.post("/answer")
+def answer_question(world: OpenWorld, request: AnswerRequest) -> Answer:
+    """Put a question and its lore to the configured model, and verify the reply."""
+    return world.prompts.answer(request)
+
+
+@prompts_router.get("/mismatches")
+def list_mismatches(world: OpenWorld, paging: Paged, response: Response) -> list[Mismatch]:
+    """Every finding so far, in full and oldest first. It holds secrets."""
+    return listed(world.prompts.mismatches(**paging.window), response)

@@ -12,7 +12,7 @@ from urllib.parse import parse_qsl, urlencode
 from starlette.datastructures import FormData, UploadFile
 
 from loregraph.caches import MostRecent
-from loregraph.exchange.importing import ImportReport
+from loregraph.exchange.importing.report import ImportReport
 
 SIGN_IN_FIELDS = frozenset({"token", "resend"})
 """They come with a form that was kept through signing in, and no page may see them."""

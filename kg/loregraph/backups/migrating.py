@@ -37,11 +37,9 @@ class Migrated(Value):
     """The worlds as they were. There is none if there was nothing to do."""
 
 
-def migrate(
-    path: str | PathLike[str], to: int | None = None, settings: Settings | None = None
-) -> Migrated:
+def migrate(path: str | PathLike[str], to: int | None = None) -> Migrated:
     """Back up a data folder that nobody has open, and bring it to a format: by default, ours."""
-    folder, settings = Path(path), settings or Settings.from_environment()
+    folder, settings = Path(path), Settings.from_environment()
     if settings.store:
         raise Invalid(
             "A remote store is not migrated in place. Back it up with the loregraph that wrote "

@@ -7,11 +7,10 @@ from loregraph.canon.actions import record_action
 from loregraph.errors import Invalid
 from loregraph.exchange import readers
 from loregraph.exchange.exporting import Export, ExportOptions, export
-from loregraph.exchange.importing import ImportOptions, ImportReport, Notice, import_rows
+from loregraph.exchange.importing import adopt_rulebook, import_rows
 from loregraph.exchange.importing.copies import copy_world
 from loregraph.exchange.importing.documents import was_split
-from loregraph.exchange.importing.importer import adopt_rulebook
-from loregraph.exchange.importing.report import Tally
+from loregraph.exchange.importing.report import ImportOptions, ImportReport, Notice, Tally
 from loregraph.exchange.readers.archive import Upload
 from loregraph.exchange.rows import CopyRow
 from loregraph.ledger.change import Change

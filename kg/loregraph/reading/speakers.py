@@ -18,7 +18,6 @@ from loregraph.reading.text import Quote, Sentence, Text, TextParagraph, Token
 from loregraph.reading.vocabulary import Vocabulary
 
 Weights = NDArray[np.float64]
-Place = tuple[Sentence, int]
 
 _SURE = 0.7
 _BREAKING_IN = english.words("put broke chimed cut joined struck")

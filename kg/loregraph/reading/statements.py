@@ -14,7 +14,7 @@ from loregraph.lore.ontology import Predicate
 from loregraph.reading import english
 from loregraph.reading.cast import Cast
 from loregraph.reading.parser import Parser
-from loregraph.reading.phrases import pattern
+from loregraph.reading.phrases import grammar
 from loregraph.reading.saying import Saying, suits
 from loregraph.reading.text import NOTHING, Sentence, Text, Token, parse
 from loregraph.reading.vocabulary import Vocabulary
@@ -101,7 +101,7 @@ class PatternReader:
         }
         links = [Link(t.start, t.end, (t.who.id,), 1) for t in meant.values() if t.who]
         entities = {who.id: who.entity for who in {t.who for t in meant.values()} if who}
-        for saying in pattern.read_linked(self._ledger, text.source, links, entities):
+        for saying in grammar.read_linked(self._ledger, text.source, links, entities):
             predicate = self._vocabulary.ontology.predicate(saying.claim.predicate)
             if predicate.takes in ("date", "entity") and not saying.denies:
                 sure = meant.get(saying.words[0], NOTHING).sure or 1
@@ -207,7 +207,6 @@ class PatternReader:
             object_text=value if isinstance(value, str) else None,
         )
         words = min(t.start for t in (cue, *parties)), max(t.end for t in (cue, *parties))
-        speaker = cue.quote and cue.quote.speaker
         return Saying(
             words,
             (sentence.start, sentence.end),
@@ -215,7 +214,6 @@ class PatternReader:
             "past",
             hearsay=bool(cue.quote),
             confidence=confidence * (_SPOKEN if cue.quote else 1),
-            speaker_id=speaker.id if speaker else None,
         )
 
 

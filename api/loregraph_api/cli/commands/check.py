@@ -57,7 +57,7 @@ class Inputs(NamedTuple):
 def classify_inputs(paths: Sequence[Path], format: str | None) -> Inputs:
     """The paths to import, and the prose, in the order given. A folder can hold both."""
     from loregraph.exchange import readers
-    from loregraph.exchange.readers.folders import naturally
+    from loregraph.exchange.readers.formats import naturally
     from loregraph.exchange.rows import ClaimRow, DocumentRow, EntityRow, ReadNotice
 
     found = Inputs([], [], [])

@@ -5,8 +5,8 @@ import re
 from fastapi import Response
 
 from loregraph.exchange.exporting import ExportOptions
-from loregraph.exchange.importing import ImportOptions, Removal
 from loregraph.exchange.importing.pruning import PRUNE_REMEDY
+from loregraph.exchange.importing.report import ImportOptions, Removal
 from loregraph_api.web import names
 from loregraph_api.web.context import WorldPage, WorldPageForAnyReader, download, page_router
 from loregraph_api.web.forms import Flash

@@ -1,5 +1,79 @@
 """Writers of files: the whole world, or what one reader may see of it."""
 
-from loregraph.exchange.exporting.formats import Export, ExportOptions, export
+import re
+from typing import Literal, NamedTuple
 
-__all__ = ["Export", "ExportOptions", "export"]
+from loregraph.exchange.exporting import bible, lorebook, rdf, table
+from loregraph.exchange.exporting.extract import Extract
+from loregraph.ledger.ledger import Ledger
+from loregraph.lore.model import Id, Value, When
+from loregraph.retrieval.cards import Audience
+from loregraph.retrieval.retrieval import Retrieval
+from loregraph.store import syntax
+
+ExportFormat = Literal[
+    "trig", "nquads", "turtle", "jsonld", "rdfxml", "csv", "sillytavern", "markdown", "docx"
+]
+
+_SUFFIXES: dict[ExportFormat, str] = {
+    "trig": ".trig",
+    "nquads": ".nq",
+    "turtle": ".ttl",
+    "jsonld": ".jsonld",
+    "rdfxml": ".rdf",
+    "csv": ".csv",
+    "sillytavern": ".json",
+    "markdown": ".md",
+    "docx": ".docx",
+}
+
+
+class ExportOptions(Value):
+    format: ExportFormat = "trig"
+    """TriG and N-Quads hold the whole world, unless one of the other options narrows it.
+
+    `markdown` and `docx` are the series bible: one document, to be read."""
+    audience: Audience = "author"
+    """`public` gets no secret. `player` gets none either, and cannot tell truth from myth."""
+    as_entity_id: Id | None = None
+    """Only what this character believes."""
+    at: When | None = None
+    """Only the claims that hold at this story date."""
+    up_to: Id | None = None
+    """Only what a reader knows by the end of this document."""
+
+
+class Export(NamedTuple):
+    data: bytes
+    media_type: str
+    filename: str
+    """The world's name with the format's ending, safe to use in a path."""
+
+
+def export(ledger: Ledger, retrieval: Retrieval, options: ExportOptions) -> Export:
+    name = options.format
+    # Under the writer lock, so that the file shows one state of the world.
+    with ledger.changing():
+        ledger.report("Exporting", 0, 0)
+        # Others than the author get the story so far, as they would from retrieval.
+        at = options.at or (None if options.audience == "author" else ledger.now)
+        reader = retrieval.reader(options.audience, options.as_entity_id, at, up_to=options.up_to)
+        extract = Extract(ledger, reader)
+        if name == "csv":
+            data, media_type = table.write(extract), "text/csv"
+        elif name == "markdown":
+            data, media_type = bible.as_markdown(extract), "text/markdown"
+        elif name == "docx":
+            data, media_type = bible.as_word(extract), bible.WORD
+        elif name == "sillytavern":
+            data, media_type = (
+                lorebook.write(extract, retrieval.reader("public")),
+                "application/json",
+            )
+        else:
+            lossless = name in ("trig", "nquads")
+            whole = reader.sees_all and not options.at
+            graphs = rdf.whole(ledger, lossless) if whole else rdf.partial(extract)
+            data, media_type = syntax.serialise_dataset(graphs, name), syntax.media_type(name)
+    stem = re.sub(r"[^\w\-]+", "-", ledger.info.name).strip("-")[:60] or "world"
+    return Export(data, media_type, stem + _SUFFIXES[name])

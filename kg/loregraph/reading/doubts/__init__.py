@@ -2,19 +2,19 @@
 
 from collections.abc import Callable, Iterator
 
-from loregraph.reading.doubts import appearance, dates, kinship, places, secrets, wording
+from loregraph.reading.doubts import people, scenes, wording
 from loregraph.reading.doubts.continuity import Continuity, Scene, Suspicion
 
 Check = Callable[[Continuity, Scene], Iterator[Suspicion]]
 
 CHECKS: dict[str, Check] = {
-    "appearance": appearance.colours,
-    "dead_acts": dates.dead_acts,
-    "kinship": kinship.kin,
-    "age": dates.ages,
+    "appearance": people.colours,
+    "dead_acts": people.dead_acts,
+    "kinship": people.kin,
+    "age": people.ages,
     "name": wording.names,
     "pronoun": wording.pronouns,
-    "gone": places.gone,
-    "knows_too_soon": secrets.knows_too_soon,
-    "elsewhere": places.elsewhere,
+    "gone": scenes.gone,
+    "knows_too_soon": scenes.knows_too_soon,
+    "elsewhere": scenes.elsewhere,
 }

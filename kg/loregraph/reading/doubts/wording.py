@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from loregraph.lore.names import fold
 from loregraph.reading import english
 from loregraph.reading.doubts.continuity import Continuity, Scene, Suspicion
-from loregraph.reading.spellings import USUAL
+from loregraph.reading.story import USUAL
 from loregraph.reading.text import NOTHING, Sentence, Token
 
 _OTHER = {"male": "female", "female": "male"}

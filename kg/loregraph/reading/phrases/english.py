@@ -1,11 +1,7 @@
 """The small words of English on which reading turns. Predicates' phrases are the ontology's."""
 
+from loregraph.reading.english import words
 from loregraph.reading.saying import Tense
-
-
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
 
 BE: dict[str, Tense] = {
     "is": "present",
@@ -17,61 +13,59 @@ BE: dict[str, Tense] = {
 }
 DO: dict[str, Tense] = {"does": "present", "do": "present", "did": "past"}
 HAVE: dict[str, Tense] = {"has": "past", "have": "past", "had": "earlier"}
-ARTICLES = _words("the a an")
-DETERMINERS = ARTICLES | _words("his her its their")
-PRONOUNS = _words("he she it")
-PREPOSITIONS = _words("in on at to by of with over from for under")
-STOPS = _words(". , ; : ! … — ( ) \" '")
+ARTICLES = words("the a an")
+DETERMINERS = ARTICLES | words("his her its their")
+PRONOUNS = words("he she it")
+PREPOSITIONS = words("in on at to by of with over from for under")
+STOPS = words(". , ; : ! … — ( ) \" '")
 
-ADVERBS = _words(
+ADVERBS = words(
     "still also now indeed certainly truly finally eventually later then herself himself itself "
     "actually really already always very first both officially formally originally"
 )
 """They leave a statement standing. With any other, such as "almost", nothing is read."""
-MANNERS = _words(
+MANNERS = words(
     "peacefully suddenly quietly alone young childless unexpectedly bravely wisely justly well "
     "happily early late sometime somewhere"
 )
-EPITHETS = _words(
+EPITHETS = words(
     "only eldest elder oldest older youngest younger first second third last firstborn own "
     "beloved sworn bitter staunch loyal faithful close rightful current proud twin little"
 )
 """They may come before a noun such as "daughter", as "adopted" and "false" may not."""
-TITLES = _words(
+TITLES = words(
     "king queen prince princess lord lady sir dame duke duchess count countess baron baroness "
     "emperor empress captain general master"
 )
-SEASONS = _words("spring summer autumn fall winter midsummer midwinter")
-BEFORE_DATES = _words("in on about around circa c before after between during")
+SEASONS = words("spring summer autumn fall winter midsummer midwinter")
+BEFORE_DATES = words("in on about around circa c before after between during")
 
-CONJUNCTIONS = _words("when because while although though where whereas")
-JOINERS = _words("and but yet after before since")
+CONJUNCTIONS = words("when because while although though where whereas")
+JOINERS = words("and but yet after before since")
 """They can join names as well as clauses: "everyone but Aldren", "named after Aldren"."""
-FORETELLING = _words("when while after before")
+FORETELLING = words("when while after before")
 """After these, the present tense speaks of the future."""
-OPENERS = _words("so then now thus however meanwhile indeed still yes today")
+OPENERS = words("so then now thus however meanwhile indeed still yes today")
 """They may come between the start of a clause and its subject."""
-FRAMES = _words("in on to for as inside among")
+FRAMES = words("in on to for as inside among")
 """At the start of a sentence they may confine it to a play, or to someone's mind."""
-NOT_FRAMES = _words("fact truth end time")
-KNOWING = _words("know knows knew known")
-AFTER_VALUES = STOPS | CONJUNCTIONS | _words("and but yet again too")
+NOT_FRAMES = words("fact truth end time")
+KNOWING = words("know knows knew known")
+AFTER_VALUES = STOPS | CONJUNCTIONS | words("and but yet again too")
 AFTER_OBJECTS = (
     AFTER_VALUES
     | JOINERS
     | MANNERS
-    | _words("in on at for from until till during with without under aged as by near beneath")
+    | words("in on at for from until till during with without under aged as by near beneath")
 )
 """What may follow an object. Any other word may be part of it: "Ravenmoor harbour"."""
-NOT_IN_A_NOUN_PHRASE = (
-    PREPOSITIONS | DETERMINERS | AFTER_OBJECTS | _words("who that which like not")
-)
+NOT_IN_A_NOUN_PHRASE = PREPOSITIONS | DETERMINERS | AFTER_OBJECTS | words("who that which like not")
 
-UNREAL = _words(
+UNREAL = words(
     "if unless whether suppose supposing imagine imagined imagining wish wished wishes wishing "
     "hope hoped hopes hoping pray prayed lest assuming assume provided either neither nor"
 )
-HEARSAY = _words(
+HEARSAY = words(
     "say says said saying tell tells told claim claims claimed claiming rumour rumours rumoured "
     "rumor rumors rumored legend legends myth myths tale tales story stories song songs ballad "
     "ballads gossip believe believes believed believing belief think thinks thought thinking "
@@ -83,10 +77,10 @@ HEARSAY = _words(
     "declared declares announced shouted cried replied answered asked muttered murmured wrote "
     "writes reported reports version account accounts"
 )
-RUMOUR_HEADINGS = _words("rumours rumors legends myths gossip hearsay lies folklore")
-TAKING_BACK = _words(
+RUMOUR_HEADINGS = words("rumours rumors legends myths gossip hearsay lies folklore")
+TAKING_BACK = words(
     "lie lied false falsely wrongly untrue deny denies denied doubt doubts doubted dream dreamed "
     "dreamt pretend pretended rumour rumor legend myth story tale according supposedly allegedly"
 )
 """In a later clause, they may undo an earlier one."""
-TIMES_OF_DAY = _words("morning afternoon evening night day")
+TIMES_OF_DAY = words("morning afternoon evening night day")

@@ -28,8 +28,8 @@ from loregraph.lore.document import Chunking, DocumentRecord, Manuscript, Mentio
 from loregraph.lore.entity import Entity
 from loregraph.lore.model import MAX_TEXT
 from loregraph.reading import llm
-from loregraph.reading.phrases import pattern
-from loregraph.reading.prose import analyses, extraction, review
+from loregraph.reading.phrases import grammar
+from loregraph.reading.prose import extraction, review
 from loregraph.reading.prose.editing import Editor, dismissal_id
 from loregraph.reading.saying import Saying, names_in
 from loregraph.retrieval.corrections import description_label
@@ -202,11 +202,11 @@ class Prose:
         ids |= {
             mention.entity_id for mention in ledger.referring(Mention, LG.snippet, [snippet.id])
         }
-        summary = analyses.summary(remarks, ledger.get(Entity, ids).values(), strategy)
+        summary = extraction.summarise(remarks, ledger.get(Entity, ids).values(), strategy)
         return self.set_analysis(snippet.id, summary)
 
     def analysis(self, snippet_id: str) -> Analysis:
-        id = analyses.id_for(self._ledger.one(Snippet, snippet_id))
+        id = extraction.analysis_id(self._ledger.one(Snippet, snippet_id))
         if found := self._ledger.get(Analysis, [id]).get(id):
             return found
         raise NotFound("Analysis not found: this snippet has none yet. Run one, or set it by hand.")
@@ -215,9 +215,9 @@ class Prose:
         self, snippet_id: str, patch: AnalysisPatch, *, if_match: str | None = None
     ) -> Analysis:
         with writing(self._ledger) as change:
-            id = analyses.id_for(change.one(Snippet, snippet_id))
+            id = extraction.analysis_id(change.one(Snippet, snippet_id))
             check_unchanged(change.get(Analysis, [id]).get(id), if_match, "This analysis", patch)
-            return analyses.record(change, snippet_id, patch)
+            return extraction.store_analysis(change, snippet_id, patch)
 
     def _exact(self, written: str | None) -> str | None:
         date = self._ledger.rulebook.date(written)
@@ -227,7 +227,7 @@ class Prose:
         if strategy == "llm":
             return llm.read(self._ledger, linker_for(self._ledger), self._chat, text, topic)
         if strategy == "pattern":
-            return pattern.read(self._ledger, linker_for(self._ledger), text, topic)
+            return grammar.read(self._ledger, linker_for(self._ledger), text, topic)
         raise Invalid(f"“{strategy}” is no way to read a text. Use `pattern` or `llm`.")
 
     def _mentions(

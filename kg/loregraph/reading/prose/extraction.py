@@ -1,7 +1,7 @@
-"""Storing what a text says as claims, each only once."""
+"""Storing what is read in a text: its claims, each only once, and a snippet's analysis."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from uuid import UUID, uuid5
 
 from loregraph.canon import checks
@@ -10,9 +10,11 @@ from loregraph.canon.writing import admit
 from loregraph.ledger.change import Change
 from loregraph.ledger.ledger import Ledger
 from loregraph.ledger.view import View
+from loregraph.lore.analysis import Analysis, AnalysisPatch, Remark, Strategy
 from loregraph.lore.claim import MENTIONED, READ_IN, ClaimDraft, ClaimRecord, Truth
 from loregraph.lore.conflict import Violation
 from loregraph.lore.document import DocumentRecord, Mention, Snippet
+from loregraph.lore.entity import Entity
 from loregraph.lore.linking import Linker
 from loregraph.lore.model import R
 from loregraph.lore.names import text_key
@@ -23,6 +25,7 @@ from loregraph.store.terms import LG, PROV, Term, thing
 
 Warnings = dict[str, list[Violation]]
 """For each claim's id, what the gate had to say."""
+_MOST_REASONS = 20
 
 
 def proposals(
@@ -122,3 +125,30 @@ def _id(origin_id: str, claim: ClaimDraft, ontology: Ontology) -> str:
     else:
         gist += [claim.object_entity_id or claim.object_text, claim.valid_from, claim.valid_until]
     return str(uuid5(UUID(origin_id), "\n".join(text_key(part or "") for part in gist)))
+
+
+def analysis_id(snippet: Snippet) -> str:
+    return str(uuid5(UUID(snippet.id), "analysis"))
+
+
+def summarise(
+    remarks: Sequence[Remark], named: Collection[Entity], strategy: Strategy
+) -> AnalysisPatch:
+    contradicted = [remark for remark in remarks if remark.violations]
+    reasons = dict.fromkeys(r.violations[0].contradiction_reason for r in contradicted)
+    count = f"Statements read: {len(remarks)}. Contradicted by canon: {len(contradicted)}."
+    return AnalysisPatch(
+        contradiction_score=len(contradicted) / len(remarks) if remarks else 0,
+        contains_claim_about_canon_entities=any(not entity.is_fiction for entity in named),
+        analysis_notes="\n".join([count, *list(reasons)[:_MOST_REASONS]]),
+        analyzed_by="llm" if strategy == "llm" else "heuristic",
+    )
+
+
+def store_analysis(change: Change, snippet_id: str, patch: AnalysisPatch) -> Analysis:
+    snippet = change.one(Snippet, snippet_id)
+    id = analysis_id(snippet)
+    old = change.get(Analysis, [id]).get(id)
+    new = patch.applied_to(old or change.mint(Analysis, id, snippet_id=snippet.id))
+    new = new.but(analyzed_by=patch.analyzed_by or "manual")
+    return old if old == new else change.put(new)

@@ -18,8 +18,7 @@ from loregraph.lore.entity import Entity
 from loregraph.lore.rulebook import Rulebook
 from loregraph.lore.sentences import sentence
 from loregraph.lore.statements import HOLDS, Span, date_of, span_of
-from loregraph.reading.repeats import Repeats
-from loregraph.reading.saying import Saying, Tense
+from loregraph.reading.saying import Repeats, Saying, Tense
 from loregraph.rules import gate
 from loregraph.rules.kinship import KinTerms
 
