@@ -11,7 +11,7 @@ import pytest
 
 from loregraph import Invalid
 from loregraph.ledger.collector import collector_paused
-from loregraph_api.operation import server
+from loregraph_api.operation import memory
 
 # Six threads in turn use 40 MB and free it, each keeping a little that was allocated last.
 IN_TURN = """
@@ -33,7 +33,7 @@ print(int(open("/proc/self/statm").read().split()[1]) * resource.getpagesize())
 
 def megabytes_held(**given):
     environment = {k: v for k, v in os.environ.items() if k != "MALLOC_ARENA_MAX"} | given
-    command = [sys.executable, "-c", IN_TURN, server.__file__]
+    command = [sys.executable, "-c", IN_TURN, memory.__file__]
     return int(subprocess.check_output(command, env=environment)) / 1e6
 
 

@@ -1,9 +1,7 @@
-"""Uvicorn, set up to bound a request's head, to stop in good time, and to keep memory low."""
+"""Uvicorn, set up to bound a request's head and to stop in good time."""
 
-import ctypes
 import logging
 import os
-import platform
 import socket
 import threading
 
@@ -17,8 +15,6 @@ GRACE_SECONDS = 5
 """For the requests in hand at a stop. Docker kills a process that takes ten."""
 
 _log = logging.getLogger(__name__)
-_M_ARENA_MAX = -8
-_ARENAS = 2
 
 
 def serve(app: ASGIApp, listener: socket.socket) -> None:
@@ -70,14 +66,3 @@ class _BoundedHead(HttpToolsProtocol):
                 self.send_400_response(
                     f"The URL and headers are over {in_words(HEAD_BYTES)}. Use the body."
                 )
-
-
-def share_memory_between_threads() -> None:
-    """Call this before any thread starts.
-
-    Glibc spreads threads over eight arenas for each core, and what is freed in one cannot serve
-    another. The store's buffers are filled by each thread in turn, so every arena would grow to
-    hold them.
-    """
-    if platform.libc_ver()[0] == "glibc" and "MALLOC_ARENA_MAX" not in os.environ:
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, _ARENAS)

@@ -93,11 +93,8 @@ def serve_command(
     """Serve your worlds over HTTP, until Ctrl-C."""
     from loregraph_api.http.app import create_app
     from loregraph_api.operation.logs import logging_to_stderr
-    from loregraph_api.operation.server import (
-        abandon_unfinished_work,
-        serve,
-        share_memory_between_threads,
-    )
+    from loregraph_api.operation.memory import share_memory_between_threads
+    from loregraph_api.operation.server import abandon_unfinished_work, serve
 
     share_memory_between_threads()
     if running := server_of(data):
