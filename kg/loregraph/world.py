@@ -13,11 +13,10 @@ from loregraph.canon.calendars import (
 )
 from loregraph.canon.claims import Claims
 from loregraph.canon.conflicts import Conflicts
-from loregraph.canon.custom_shapes import WorldShapes
 from loregraph.canon.documents import Documents
 from loregraph.canon.entities import Entities
 from loregraph.canon.links import Links
-from loregraph.canon.ontologies import WorldOntology
+from loregraph.canon.ontologies import WorldOntology, WorldShapes
 from loregraph.canon.snippets import Snippets
 from loregraph.canon.worlds import audit_world, stored_worlds
 from loregraph.chat import Chat
@@ -34,7 +33,7 @@ from loregraph.reading.book import Book
 from loregraph.reading.parser import Parser
 from loregraph.reading.proposals import Proposals
 from loregraph.reading.prose import Prose
-from loregraph.reading.prose.editing import Editor
+from loregraph.reading.prose.checking import Editor
 from loregraph.retrieval.beliefs import Beliefs
 from loregraph.retrieval.confinement import CONFINEMENT
 from loregraph.retrieval.embeddings import Embedder

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Header, Query, Response
 
-from loregraph.canon.custom_shapes import ShapesChange
+from loregraph.canon.ontologies import ShapesChange
 from loregraph.lore.predicate import (
     OntologyChange,
     OntologyVersion,

@@ -8,7 +8,7 @@ from loregraph.canon import concurrency, history, undoing
 from loregraph.canon.actions import action_of, name_of
 from loregraph.canon.cascades import delete_documents
 from loregraph.canon.concurrency import check_unchanged
-from loregraph.canon.document_text import SourceCheck, split_into_snippets
+from loregraph.canon.snippets import SourceCheck, split_into_snippets
 from loregraph.canon.writing import writing
 from loregraph.errors import Invalid
 from loregraph.ledger.change import Change

@@ -1,21 +1,32 @@
-"""A world's ontology: reading it, and changing it safely."""
+"""A world's ontology and its custom SHACL shapes: reading them, and changing them safely."""
 
 from collections.abc import Callable, Collection
 from itertools import pairwise
 
 from loregraph.canon.checks import date_warnings
-from loregraph.canon.rule_changes import RULES_BROKEN, adopt, consequences_of, listed, misfits
+from loregraph.canon.concurrency import check_unchanged, etag_of
+from loregraph.canon.rule_changes import (
+    RULES_BROKEN,
+    adopt,
+    apply_shapes,
+    consequences_of,
+    listed,
+    misfits,
+    named,
+)
 from loregraph.canon.usage import active_claims, active_claims_on, taking_entities, types_in
 from loregraph.canon.writing import guard, writing
 from loregraph.errors import Invalid, NotFound, Stale
 from loregraph.ledger.change import Change
 from loregraph.ledger.kinds import decode
 from loregraph.ledger.ledger import Ledger
+from loregraph.ledger.view import View
 from loregraph.lore.claim import MAX_PREDICATE, OnConflict
 from loregraph.lore.conflict import Clash, ConflictRecord, Contradiction, Violation
 from loregraph.lore.model import Page
 from loregraph.lore.ontology import Ontology
 from loregraph.lore.predicate import (
+    Consequences,
     OntologyChange,
     OntologyFile,
     OntologyVersion,
@@ -23,12 +34,14 @@ from loregraph.lore.predicate import (
     PredicatePatch,
     PredicateRules,
 )
-from loregraph.lore.world import ONTOLOGY_ID, OntologyRecord
+from loregraph.lore.world import ONTOLOGY_ID, SHAPES_ID, OntologyRecord, ShapesRecord
 from loregraph.rules import owl
+from loregraph.rules.custom_shapes.loading import ANY_PREDICATE, load_shapes
 from loregraph.store.syntax import Syntax
 from loregraph.store.terms import thing
 
 Versions = int | Collection[int] | None
+_MOST_NAMED = 50
 
 
 class WorldOntology:
@@ -248,3 +261,69 @@ def _rules(ontology: Ontology, written: str, claim_count: int) -> PredicateRules
 
 def _violation(conflict: ConflictRecord) -> Violation:
     return Violation(**conflict.model_dump(include=set(Clash.model_fields)))
+
+
+class ShapesChange(Consequences):
+    """What adopting some shapes does, or in a dry run would do."""
+
+    predicates: list[str]
+    """The predicates that they look at."""
+    etag: str = ""
+    """That of the shapes now in force."""
+
+
+class WorldShapes:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+
+    @property
+    def etag(self) -> str:
+        """Read it before the shapes, so that it is never the newer of the two."""
+        return etag_of(_record(self._ledger))
+
+    def get(self) -> str:
+        """The world's shapes as Turtle, which is empty if it has none."""
+        record = _record(self._ledger)
+        return record.turtle if record else ""
+
+    def replace(
+        self,
+        data: bytes | str,
+        *,
+        on_conflict: OnConflict = "reject",
+        dry_run: bool = False,
+        if_match: str | None = None,
+    ) -> ShapesChange:
+        """Replace the world's shapes with those of a Turtle or RDF/XML file."""
+        data = data.encode(errors="replace") if isinstance(data, str) else data
+        turtle = load_shapes(data, self._ledger.rulebook.ontology)
+        with writing(self._ledger, dry_run) as change:
+            record = _record(change)
+            check_unchanged(record, if_match, "The shapes file", sent={"turtle": turtle})
+            if turtle != change.rulebook.shapes:
+                _adopt(change, turtle)
+            guard(change, "stage" if dry_run else on_conflict, "canon breaks these shapes. ")
+        return ShapesChange(
+            predicates=sorted(change.rulebook.shaped),
+            etag=etag_of(record if dry_run else _record(change)),
+            **vars(consequences_of(change, dry_run)),
+        )
+
+
+def _record(view: View) -> ShapesRecord | None:
+    return view.get(ShapesRecord, [SHAPES_ID]).get(SHAPES_ID)
+
+
+def _adopt(change: Change, turtle: str) -> None:
+    was = change.rulebook.shaped
+    apply_shapes(change, turtle)
+    if record := _record(change):
+        change.put(record.but(turtle=turtle))
+    else:
+        change.create(ShapesRecord, SHAPES_ID, turtle=turtle)
+    now, details = change.rulebook.shaped, []
+    for label, names in (("No longer checked", was - now), ("Now checked", now - was)):
+        spoken = [f"“{name.replace('_', ' ')}”" for name in sorted(names - {ANY_PREDICATE})]
+        details += named(label, spoken, _MOST_NAMED)
+    verb = "Changed" if turtle else "Removed"
+    change.describe("shapes", f"{verb} the world’s own shapes", details)

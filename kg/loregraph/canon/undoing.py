@@ -16,11 +16,11 @@ from loregraph.canon.cascades import (
     move_references,
 )
 from loregraph.canon.checks import check_revival
-from loregraph.canon.document_text import split_into_snippets
 from loregraph.canon.history import RecordChange
 from loregraph.canon.presenting import live_conflicts
 from loregraph.canon.resolutions import reopen
 from loregraph.canon.rule_changes import adopt_stored_rules
+from loregraph.canon.snippets import split_into_snippets
 from loregraph.canon.staging import open_conflicts
 from loregraph.canon.writing import admit
 from loregraph.errors import Refused

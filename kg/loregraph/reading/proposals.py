@@ -30,9 +30,8 @@ from loregraph.lore.proposal import (
 from loregraph.lore.prose import Span
 from loregraph.lore.rulebook import Rulebook
 from loregraph.reading import english
-from loregraph.reading.cast import Member
+from loregraph.reading.cast import Member, NameUsage
 from loregraph.reading.llm import ModelReader, digest
-from loregraph.reading.names import NameUsage
 from loregraph.reading.parser import Parser
 from loregraph.reading.saying import Repeats, Saying
 from loregraph.reading.statements import PatternReader, StatementReader

@@ -13,8 +13,7 @@ from loregraph.lore.entity import Entity
 from loregraph.lore.linking import Linker
 from loregraph.lore.names import fold
 from loregraph.reading import english
-from loregraph.reading.cast import PERSON, Cast, Member
-from loregraph.reading.names import find_names
+from loregraph.reading.cast import PERSON, Cast, Member, find_names
 from loregraph.reading.saying import names_in
 from loregraph.reading.speakers import attribute, find_narrator
 from loregraph.reading.text import Quote, Sentence, Text, Token

@@ -1,19 +1,21 @@
-"""The index of a world's entities, and each one's article."""
+"""The index of a world's entities, and each one's article, beliefs, timeline and graphs."""
 
 from typing import Any
 
 from fastapi import Response
 from fastapi.responses import JSONResponse
 
-from loregraph import Invalid, NotFound, TooLarge
+from loregraph import Entity, Invalid, NotFound, TooLarge
+from loregraph.lore.belief import BeliefDraft
 from loregraph.lore.model import Page
 from loregraph.lore.names import fold
-from loregraph.retrieval.cards import EntityCard
+from loregraph.retrieval.cards import EntityCard, Question
 from loregraph.retrieval.visibility import Reader
 from loregraph.rules.derivation import TooMuchToDerive
 from loregraph.views.articles import Relative, Section
-from loregraph_api.web import names
+from loregraph_api.web import drawing, names
 from loregraph_api.web.context import WorldPage, WorldPageForAnyReader, page_router
+from loregraph_api.web.forms import Flash
 from loregraph_api.web.viewpoints import Viewpoint, viewpoint_of
 
 router = page_router()
@@ -21,6 +23,10 @@ router = page_router()
 _LISTED, _CLAIMS, _SUGGESTED, _OPENING = 48, 20, 12, 500
 _PREMISES, _LINES = 200, 8
 _SECTIONS: tuple[Section, ...] = ("canon", "myths", "disputes", "named", "mentions")
+
+_BELIEFS, _OFFERED, _LONGEST_QUERY = 15, 8, 1000
+
+_EVENTS, _LINKS = 40, 24
 
 
 @router.get("/")
@@ -156,3 +162,98 @@ def _readers_article(ctx: WorldPage, viewpoint: Viewpoint, entity_id: str) -> Re
         relatives=_relatives(ctx, viewpoint.reader, entity.entity_id),
         **_in_the_book(ctx, entity.entity_id, viewpoint),
     )
+
+
+@router.get("/entities/{entity_id}/beliefs")
+def beliefs(ctx: WorldPage, entity_id: str) -> Response:
+    world, entity = ctx.world, ctx.world.entities.get(entity_id)
+    told = world.beliefs.told(entity.id, skip=ctx.skip("told"), limit=_BELIEFS)
+    offered: list[str] = []
+    if ctx.may_write and (query := ctx.typed("q")):
+        question = Question(
+            query=query[:_LONGEST_QUERY],
+            top_k=_OFFERED,
+            include_entities=False,
+            include_snippets=False,
+        )
+        found = world.retrieval.retrieve(question, all_times=True)
+        offered = [card.claim_id for card in found.claims]
+    return ctx.show(
+        "beliefs.html",
+        {"believes": "yes", "claim_id": next(iter(offered), None)},
+        entity=entity,
+        told=told,
+        offered=offered,
+        cited=world.views.citations([*offered, *(each.claim_id for each in told)]),
+        known=world.views.articles.known(entity.id, ctx.skip("known"), _BELIEFS),
+        common=world.views.articles.common(entity.id, ctx.skip("common"), _BELIEFS),
+        limit=_BELIEFS,
+    )
+
+
+@router.post("/entities/{entity_id}/beliefs")
+def tell(ctx: WorldPage, entity_id: str) -> Response:
+    with ctx.attempt():
+        if not (claim_id := ctx.typed("claim_id")):
+            raise Invalid("Choose the claim to tell them.")
+        draft = BeliefDraft(
+            claim_id=claim_id,
+            believes=ctx.typed("believes") != "no",
+            learned_at=ctx.typed("learned_at"),
+        )
+        belief = ctx.world.beliefs.add(entity_id, draft)
+        text = "Told, and believed." if belief.believes else "Told, and not believed."
+        return ctx.done(f"/entities/{belief.entity_id}/beliefs", text)
+    return beliefs(ctx, entity_id)
+
+
+@router.post("/entities/{entity_id}/beliefs/{belief_id}/delete")
+def forget(ctx: WorldPage, entity_id: str, belief_id: str) -> Response:
+    entity = ctx.world.entities.get(entity_id)
+    ctx.world.beliefs.delete(entity.id, belief_id)
+    notice = Flash("They were never told.", undo=ctx.undo())
+    return ctx.done(f"/entities/{entity.id}/beliefs", notice)
+
+
+@router.get("/timeline")
+def timeline(ctx: WorldPage) -> Response:
+    return _timeline(ctx, None)
+
+
+@router.get("/entities/{entity_id}/timeline")
+def entity_timeline(ctx: WorldPage, entity_id: str) -> Response:
+    return _timeline(ctx, ctx.world.entities.get(entity_id))
+
+
+@router.get("/entities/{entity_id}/graph")
+def graph(ctx: WorldPage, entity_id: str) -> Response:
+    world, entity = ctx.world, ctx.world.entities.get(entity_id)
+    family, skip = world.views.kin.family(entity.id), ctx.skip()
+    links = world.views.articles.sections(entity.id, {"to": skip, "from": skip}, _LINKS)
+    incoming, outgoing = (
+        [cited for cited in page if not world.views.kin.is_family_tie(cited.claim)]
+        for page in links.values()
+    )
+    return ctx.show(
+        "graph.html",
+        entity=entity,
+        family=drawing.family_tree(family, world.calendar),
+        cut_short=family.cut_short,
+        web=drawing.claim_graph(entity, incoming, outgoing),
+        total=max(page.total for page in links.values()),
+        limit=_LINKS,
+    )
+
+
+def _timeline(ctx: WorldPage, entity: Entity | None) -> Response:
+    world, found, chart = ctx.world, None, None
+    with ctx.attempt():
+        found = world.views.timeline(
+            entity.id if entity else None,
+            ctx.typed("from"),
+            ctx.typed("to"),
+            ctx.skip(),
+            _EVENTS,
+        )
+        chart = drawing.timeline_chart(found, world.calendar) if found.entries else None
+    return ctx.show("timeline.html", entity=entity, timeline=found, chart=chart, limit=_EVENTS)

@@ -1,21 +1,25 @@
-"""Adding a claim, and editing one."""
+"""Adding and editing claims, and linking values typed as text to the entries that they name."""
 
 from typing import Any
 
 from fastapi import Response
 
 from loregraph import ClaimDraft, ClaimPatch, Invalid, Source, World
+from loregraph.canon.links import LinkRequest
 from loregraph.lore.claim import ClaimRecord, WrittenClaim
 from loregraph.lore.model import Page
 from loregraph.views.citations import ClaimInFull
 from loregraph_api.web import names
 from loregraph_api.web.context import WorldPage, page_router
 from loregraph_api.web.forms import Flash
+from loregraph_api.web.words import plain
 
 router = page_router()
 
 _STATEMENT = ("subject", "predicate", "object")
 _REVISIONS, _PREDICATES = 20, 500
+
+_UNLINKED = 20
 
 
 @router.get("/claims/new")
@@ -164,3 +168,35 @@ def _saved(ctx: WorldPage, saved: WrittenClaim, verb: str) -> Response:
 
 def _home(claim: ClaimRecord) -> str:
     return f"/entities/{claim.entity_ids[0]}" if claim.entity_ids else f"/claims/{claim.id}"
+
+
+@router.get("/links")
+def unlinked(ctx: WorldPage) -> Response:
+    world, id = ctx.world, ctx.request.query_params.get("entity")
+    entity = world.entities.get(id) if id else None
+    values = world.links.page(entity_id=id, skip=ctx.skip(), limit=_UNLINKED)
+    lives = ctx.lifetimes(each for value in values for each in value.entities)
+    return ctx.show("links.html", entity=entity, values=values, lives=lives, limit=_UNLINKED)
+
+
+@router.post("/links")
+def link(ctx: WorldPage) -> Response:
+    with ctx.attempt():
+        links, claim_id = ctx.world.links, ctx.typed("claim")
+        about = ctx.request.query_params.get("entity")
+        wanted = LinkRequest(
+            entity_id=ctx.typed("to") or about, claim_ids=(claim_id,) if claim_id else None
+        )
+        preview = links.link(wanted, on_conflict="stage", dry_run=True)
+        if preview.action and (preview.conflicts_opened or preview.linked > 1):
+            clashes = preview.conflicts_opened > 0
+            question = "Linking shows a contradiction. Link anyway?" if clashes else "Link these?"
+            button = "Link, and send the conflicts to the inbox" if clashes else "Link them"
+            if page := ctx.confirm(question, list(map(plain, preview.action.changes)), button):
+                return page
+        done = links.link(wanted, on_conflict="stage" if preview.conflicts_opened else "reject")
+        text = f"{done.action.text}." if done.action else "Nothing was linked."
+        details = ["The inbox has what now clashes."] if done.conflicts_opened else []
+        path = f"/entities/{ctx.world.entities.get(about).id}" if about else "/links"
+        return ctx.done(path, Flash(text, details, undo=ctx.undo()))
+    return unlinked(ctx)

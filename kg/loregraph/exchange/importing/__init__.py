@@ -7,8 +7,8 @@ from pydantic import ValidationError
 
 from loregraph.canon import checks
 from loregraph.canon.calendars import adopt_calendar
-from loregraph.canon.document_text import SourceCheck
 from loregraph.canon.rule_changes import adopt_ontology
+from loregraph.canon.snippets import SourceCheck
 from loregraph.canon.staging import settle
 from loregraph.errors import Invalid
 from loregraph.exchange.importing import pruning

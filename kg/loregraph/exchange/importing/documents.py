@@ -11,8 +11,7 @@ from itertools import count
 from pydantic import ValidationError
 
 from loregraph.canon import documents
-from loregraph.canon.document_text import split_into_snippets
-from loregraph.canon.snippets import link, present
+from loregraph.canon.snippets import link, present, split_into_snippets
 from loregraph.errors import Invalid
 from loregraph.exchange.importing.entities import EntityResolver
 from loregraph.exchange.importing.memory import Fields, Memory, changes, given, said, stable_id

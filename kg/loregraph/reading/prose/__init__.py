@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from loregraph.canon import snippets
 from loregraph.canon.concurrency import check_unchanged
-from loregraph.canon.document_text import split_into_snippets
 from loregraph.canon.names import linker_for
 from loregraph.canon.presenting import claims_as_written, open_conflicts_of
+from loregraph.canon.snippets import split_into_snippets
 from loregraph.canon.writing import writing
 from loregraph.chat import Chat
 from loregraph.errors import Invalid, NotFound, Stale, TooLarge
@@ -29,8 +29,8 @@ from loregraph.lore.entity import Entity
 from loregraph.lore.model import MAX_TEXT
 from loregraph.reading import llm
 from loregraph.reading.phrases import grammar
-from loregraph.reading.prose import extraction, review
-from loregraph.reading.prose.editing import Editor, dismissal_id
+from loregraph.reading.prose import checking, extraction
+from loregraph.reading.prose.checking import Editor, dismissal_id
 from loregraph.reading.saying import Saying, names_in
 from loregraph.retrieval.corrections import description_label
 from loregraph.store.terms import LG
@@ -102,7 +102,7 @@ class Prose:
                 self._ledger.report("Reading statements", number, len(chapters))
                 remarks = self.review(chapter.text, chapter.in_world_date, strategy)
                 stated = [remark for remark in remarks if remark.stance != "hearsay"]
-                findings += [f.but(chapter=number) for r in stated for f in review.findings(r)]
+                findings += [f.but(chapter=number) for r in stated for f in checking.findings(r)]
                 statements += len(remarks)
             doubted = self._editor.doubts(chapters, positions)
         certain = {(finding.chapter, finding.sentence) for finding in findings}
@@ -123,7 +123,7 @@ class Prose:
         at = at or self._ledger.now
         if at:
             self._ledger.rulebook.day(at, "at")
-        return review.remarks(self._ledger, text, self._read(text, strategy), at)
+        return checking.remarks(self._ledger, text, self._read(text, strategy), at)
 
     def extract_snippet(
         self,

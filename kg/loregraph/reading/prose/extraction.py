@@ -19,7 +19,7 @@ from loregraph.lore.linking import Linker
 from loregraph.lore.model import R
 from loregraph.lore.names import text_key
 from loregraph.lore.ontology import Ontology
-from loregraph.reading.prose.review import quoted
+from loregraph.reading.prose.checking import quoted
 from loregraph.reading.saying import Saying
 from loregraph.store.terms import LG, PROV, Term, thing
 

@@ -13,6 +13,7 @@ from itertools import chain
 from loregraph.store.interface import Edit, insertions, removals
 from loregraph.store.remote.layout import (
     CONTROL,
+    RemoteReader,
     delete,
     insert,
     named,
@@ -23,7 +24,6 @@ from loregraph.store.remote.layout import (
     unpack,
 )
 from loregraph.store.remote.leases import Leases
-from loregraph.store.remote.reader import RemoteReader
 from loregraph.store.terms import Term, literal
 
 _PART, _DONE, _PENDING, _STAMP = map(named, ("journal", "stepsDone", "pending", "stamp"))

@@ -13,10 +13,8 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from loregraph.errors import Refused
-from loregraph.store.remote.dialect import Dialect
-from loregraph.store.remote.endpoint import Rejected, SparqlEndpoint
-from loregraph.store.remote.layout import CONTROL, delete, insert, named, unique
-from loregraph.store.remote.reader import RemoteReader
+from loregraph.store.remote.endpoint import Dialect, Rejected, SparqlEndpoint
+from loregraph.store.remote.layout import CONTROL, RemoteReader, delete, insert, named, unique
 from loregraph.store.terms import Term, literal
 
 _ON, _HOLDER, _NAME, _UNTIL = map(named, ("leaseOn", "holder", "holderName", "until"))
