@@ -9,7 +9,7 @@ import pyshacl
 
 import loregraph
 from benchmarks import lore
-from loregraph.ledger.projection import project
+from loregraph.ledger.encoding import project
 from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.rulebook import Rulebook
 from loregraph.lore.statements import statements

@@ -1,6 +1,5 @@
 """The SPARQL cookbook: the questions in `examples/queries`."""
 
-from itertools import takewhile
 from typing import NamedTuple
 
 from loregraph.assets import asset
@@ -10,8 +9,6 @@ class Recipe(NamedTuple):
     file: str
     question: str
     """The first comment line."""
-    remark: str
-    """The comment lines after it."""
     query: str
     """The whole file."""
 
@@ -20,7 +17,5 @@ def recipes() -> list[Recipe]:
     found = []
     for path in sorted(asset("examples/queries").glob("*.rq")):
         query = path.read_text(encoding="utf-8")
-        comments = takewhile(lambda line: line.startswith("#"), query.splitlines())
-        question, *remark = (line.lstrip("# ") for line in comments)
-        found.append(Recipe(path.name, question, " ".join(remark), query))
+        found.append(Recipe(path.name, query.partition("\n")[0].lstrip("# "), query))
     return found

@@ -9,12 +9,12 @@ from urllib.parse import quote
 from loregraph.errors import BadQuery
 from loregraph.store.sandbox import (
     GRAPH_TYPES,
-    READ_ONLY,
     TABLE_TYPES,
     Extra,
     NotAcceptable,
     SerialisedResult,
 )
+from loregraph.store.sandbox.syntax import READ_ONLY
 from loregraph.store.terms import PREFIXES, literal
 
 __all__ = ["MEDIA_TYPES", "READ_ONLY", "NotAcceptable", "Row", "SerialisedResult", "Sparql"]

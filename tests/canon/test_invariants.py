@@ -18,7 +18,7 @@ from loregraph import (
     ConflictFilter,
     LoreError,
 )
-from loregraph.ledger.projection import project
+from loregraph.ledger.encoding import project
 from loregraph.lore.claim import ClaimRecord, State
 from loregraph.lore.conflict import Status
 from loregraph.store.terms import PREFIXES, THING

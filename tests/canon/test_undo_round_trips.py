@@ -27,7 +27,7 @@ from loregraph import (
 )
 from loregraph.canon.writing import writing
 from loregraph.ledger import copying
-from loregraph.ledger.signature import actions_taken
+from loregraph.lore.action import actions_taken
 from loregraph.lore.belief import Belief
 from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.conflict import ConflictRecord

@@ -4,7 +4,7 @@ import pyoxigraph as ox
 
 from canon.author import triples
 from loregraph.ledger import copying
-from loregraph.ledger.projection import project
+from loregraph.ledger.encoding import project
 from loregraph.store.terms import PREFIXES, ntriples
 
 KEPT = {

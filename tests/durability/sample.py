@@ -13,7 +13,7 @@ import loregraph
 from loregraph import Calendar, ClaimDraft, ClaimFilter, ClaimPatch, EntityDraft, Settings
 from loregraph.generation.requests import VerifyRequest
 from loregraph.ledger import copying
-from loregraph.ledger.kinds import KIND_NAMES, KINDS
+from loregraph.ledger.encoding import KIND_NAMES, KINDS
 from loregraph.lore.predicate import PredicatePatch
 from loregraph.store.folder import FORMAT_VERSION
 from loregraph_api.demo import add_demo

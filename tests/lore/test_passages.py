@@ -5,8 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from loregraph.errors import Invalid
-from loregraph.lore.passages import split
-from loregraph.lore.prose import sentences
+from loregraph.lore.prose import sentences, split
 
 
 def passages(text, *sizes):

@@ -10,8 +10,7 @@ import loregraph
 from loregraph import ClaimDraft, Contradiction, EntityDraft, Invalid
 from loregraph.canon.rule_changes import adopt_ontology
 from loregraph.canon.writing import guard, writing
-from loregraph.ledger.kinds import decode
-from loregraph.ledger.projection import project
+from loregraph.ledger.encoding import decode, project
 from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.entity import Entity
 from loregraph.lore.predicate import PredicatePatch

@@ -5,7 +5,7 @@ from rdflib import OWL, RDF, Graph, Literal, URIRef
 
 import loregraph
 from loregraph import ClaimDraft, Contradiction, EntityDraft
-from loregraph.ledger.projection import project
+from loregraph.ledger.encoding import project
 from loregraph.lore.statements import ANY, Key
 from loregraph.rules.owl import read_ontology, starter
 from loregraph.store.interface import Edit

@@ -152,7 +152,7 @@ def test_a_killed_process_leaves_its_write_for_the_next(open_store, engine, prox
 
 
 def test_a_journal_that_was_never_completed_is_discarded(open_store, proxy, graph, monkeypatch):
-    monkeypatch.setattr("loregraph.store.remote.journal._PARTS_AT_ONCE", 1)
+    monkeypatch.setattr("loregraph.store.remote.writing._PARTS_AT_ONCE", 1)
     store = open_store(proxy.settings)
     store.hold(graph)
     noise = "".join(str(hash((i, 1))) for i in range(3000))
@@ -166,7 +166,7 @@ def test_a_journal_that_was_never_completed_is_discarded(open_store, proxy, grap
 
 
 def test_a_large_graph_is_replaced_in_steps(store, graph, monkeypatch):
-    monkeypatch.setattr("loregraph.store.remote.journal._DROPPED_AT_ONCE", 40)
+    monkeypatch.setattr("loregraph.store.remote.writing._DROPPED_AT_ONCE", 40)
     store.write(graph, saying(graph, "old", 100))
     store.write(graph, [Edit(graph, drop=True), *saying(graph, "new", 2)])
     assert said(store, graph) == {"new": 2}

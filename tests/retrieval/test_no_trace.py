@@ -25,7 +25,7 @@ from loregraph import (
     WorldDraft,
 )
 from loregraph.exchange.exporting import ExportFormat
-from loregraph.ledger.signature import actions_taken
+from loregraph.lore.action import actions_taken
 from loregraph.lore.policy import BuiltInPolicy
 from loregraph_api.access.permissions import ROUTE_PERMISSIONS, Permission
 from loregraph_api.access.tokens import Named, Tokens

@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from loregraph.ledger.signature import signed
+from loregraph.lore.action import signed
 from loregraph.retrieval.confinement import Confinement, confined
 from loregraph_api.access import authentication
 from loregraph_api.access.authentication import AccessDenied, Authenticator

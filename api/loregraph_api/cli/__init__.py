@@ -15,7 +15,7 @@ from loregraph_api.cli import outcome
 
 COMMANDS = {
     "serve": "serve",
-    "check": "check",
+    "check": "reading",
     "import": "files",
     "read": "reading",
     "proposals": "reading",
@@ -32,9 +32,9 @@ COMMANDS = {
     "relation": "queries",
     "ontology": "ontology",
     "export": "files",
-    "backup": "backups",
-    "restore": "backups",
-    "migrate": "backups",
+    "backup": "files",
+    "restore": "files",
+    "migrate": "files",
     "token": "token",
     "mcp": "serve",
 }

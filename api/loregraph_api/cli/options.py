@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 from click.core import ParameterSource
@@ -12,12 +12,19 @@ from platformdirs import user_data_path
 from loregraph_api.cli.output import note
 from loregraph_api.client.target import Target
 
-data_option = click.option(
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def variable_option(flag: str, *name: str, **settings: Any) -> Callable[[F], F]:
+    """An option that a variable can also set: `--log-level` by `LOREGRAPH_LOG_LEVEL`."""
+    variable = "LOREGRAPH_" + flag.removeprefix("--").replace("-", "_").upper()
+    return click.option(flag, *name, envvar=variable, show_envvar=True, **settings)
+
+
+data_option = variable_option(
     "--data",
     type=click.Path(file_okay=False, path_type=Path),
     default=lambda: user_data_path("loregraph", appauthor=False),
-    envvar="LOREGRAPH_DATA",
-    show_envvar=True,
     metavar="DIR",
     help="The folder that holds your worlds. By default, your user data folder.",
 )
@@ -25,20 +32,10 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, 
 dry_run_option = click.option(
     "--dry-run", is_flag=True, help="Say what would change, and store nothing."
 )
-_url_option = click.option(
-    "--url",
-    envvar="LOREGRAPH_URL",
-    show_envvar=True,
-    metavar="URL",
-    help="A server to use in place of a data folder.",
+_url_option = variable_option(
+    "--url", metavar="URL", help="A server to use in place of a data folder."
 )
-_token_option = click.option(
-    "--token",
-    envvar="LOREGRAPH_TOKEN",
-    show_envvar=True,
-    metavar="TOKEN",
-    help="A token to show to the server.",
-)
+_token_option = variable_option("--token", metavar="TOKEN", help="A token to show to the server.")
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _FILE_OPTIONS = (

@@ -11,14 +11,12 @@ from starlette.routing import Route
 from loregraph import Library
 from loregraph_api.access.middleware import protect
 from loregraph_api.http import (
-    backups,
     claims,
     conflicts,
     documents,
     entities,
     files,
     history,
-    links,
     ontology,
     reading,
     retrieval,
@@ -35,9 +33,9 @@ _VERSION = version("loregraph")
 # A request is matched against each route in turn, so the busiest come first.
 _ROUTERS = (
     *(claims.router, retrieval.router, retrieval.prompts_router, entities.router),
-    *(conflicts.router, links.router, documents.router, documents.snippets_router),
+    *(conflicts.router, entities.links_router, documents.router, documents.snippets_router),
     *(reading.prose_router, reading.router, sparql.router, ontology.router, ontology.shapes_router),
-    *(retrieval.policies_router, files.router, history.router, worlds.router, backups.router),
+    *(retrieval.policies_router, files.router, history.router, worlds.router, files.backups_router),
 )
 
 

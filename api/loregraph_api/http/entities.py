@@ -1,9 +1,13 @@
-"""Entities."""
+"""Entities, and linking the text values that name one."""
 
-from fastapi import Request, Response
+from typing import Annotated
+
+from fastapi import Query, Request, Response
 
 from loregraph import Entity, EntityDraft, EntityPatch, World
+from loregraph.canon.links import Linking, LinkRequest, UnlinkedValue
 from loregraph.lore.action import Action
+from loregraph.lore.claim import OnConflict
 from loregraph.lore.model import Found, Id, Page, Value
 from loregraph_api.access import players
 from loregraph_api.access.players import PlayersEntity, is_player
@@ -14,6 +18,7 @@ from loregraph_api.http.wiring import (
     Limit,
     OpenWorld,
     Paged,
+    Paging,
     RetryKey,
     Skip,
     Staging,
@@ -28,6 +33,7 @@ from loregraph_api.http.wiring import (
 )
 
 router = world_router("Entities", "/entities")
+links_router = world_router("Claims", "/links")
 
 
 class Merge(Value):
@@ -172,3 +178,23 @@ def merge_entity(
         return world.entities.preview_merge(entity_id, merge.duplicate_id)
     entity = world.entities.merge(entity_id, merge.duplicate_id, if_match=if_match)
     return _written(world, entity, response)
+
+
+class LinkQuery(Paging):
+    entity_id: Id | None = None
+
+
+@links_router.get("")
+def list_unlinked_values(
+    world: OpenWorld, query: Annotated[LinkQuery, Query()], response: Response
+) -> list[UnlinkedValue]:
+    """The claims whose object is text that is an entity's name."""
+    return listed(world.links.page(entity_id=query.entity_id, **query.window), response)
+
+
+@links_router.post("")
+def link_values(
+    world: OpenWorld, wanted: LinkRequest, on_conflict: OnConflict = "reject", dry_run: bool = False
+) -> Linking:
+    """Link text values to the entities that they name, through the gate."""
+    return world.links.link(wanted, on_conflict=on_conflict, dry_run=dry_run)

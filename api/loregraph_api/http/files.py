@@ -1,14 +1,26 @@
-"""Imports and exports."""
+"""Files in and out: a world's imports and exports, and backups of every world."""
 
+import tempfile
+from collections.abc import Iterator
 from typing import Annotated
 from urllib.parse import quote
 
 from fastapi import Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import StreamingResponse
 
+from loregraph import Unavailable
+from loregraph.backups.restoring import Restored
 from loregraph.exchange.exporting import ExportOptions
 from loregraph.exchange.exporting.bible import WORD
 from loregraph.exchange.importing.report import ImportOptions, ImportReport
-from loregraph_api.http.wiring import OpenWorld, WorldForAnyReader, world_router
+from loregraph_api.http.wiring import (
+    OpenLibrary,
+    OpenWorld,
+    WorldForAnyReader,
+    api_router,
+    world_router,
+)
 from loregraph_api.operation.limits import RawBody
 
 router = world_router("Files")
@@ -25,6 +37,10 @@ _EXPORTS: dict[str, object] = {
     WORD: {},
     "application/json": {},
 }
+backups_router = api_router("Backups")
+
+_BACKUP = {"application/gzip": {"schema": {"type": "string", "format": "binary"}}}
+_SAVE_AS = {"Content-Disposition": 'attachment; filename="loregraph.backup"'}
 
 
 class ImportQuery(ImportOptions):
@@ -48,3 +64,50 @@ def export(world: WorldForAnyReader, options: Annotated[ExportOptions, Query()])
     file = world.files.export(options)
     disposition = f"attachment; filename*=UTF-8''{quote(file.filename)}"
     return Response(file.data, 200, {"Content-Disposition": disposition}, file.media_type)
+
+
+@backups_router.get(
+    "/backup", response_class=StreamingResponse, responses={200: {"content": _BACKUP}}
+)
+def back_up(library: OpenLibrary) -> StreamingResponse:
+    """Every world with its history and secrets, and the hashed tokens, as one file."""
+    pieces = library.backup_pieces()
+    # Taken before the reply begins, while a store that is down can still be told as a 503.
+    first = next(pieces)
+    return StreamingResponse(_whole_or_cut(first, pieces), 200, _SAVE_AS, "application/gzip")
+
+
+def _whole_or_cut(first: bytes, rest: Iterator[bytes]) -> Iterator[bytes]:
+    yield first
+    try:
+        yield from rest
+    except Unavailable as error:
+        # It is too late for a status. A broken connection tells even curl that this is no backup.
+        raise ConnectionAbortedError(str(error)) from None
+
+
+@backups_router.post(
+    "/restore", openapi_extra={"requestBody": {"required": True, "content": _BACKUP}}
+)
+async def restore(
+    library: OpenLibrary,
+    request: Request,
+    world: Annotated[
+        list[str] | None, Query(description="A world to restore, by name or id. By default, all.")
+    ] = None,
+    replace: Annotated[
+        bool, Query(description="Erase any world here that has the same id or name.")
+    ] = False,
+) -> Restored:
+    """Restore the backup that is the request's body, once all of it has been checked."""
+    try:
+        with tempfile.TemporaryFile(dir=library.folder) as file:
+            async for piece in request.stream():
+                await run_in_threadpool(file.write, piece)
+            return await run_in_threadpool(
+                library.restore, file, worlds=world or (), replace=replace
+            )
+    except OSError as error:
+        raise Unavailable(
+            f"The data folder cannot take the backup: {error.strerror}. Make room, then try again."
+        ) from None

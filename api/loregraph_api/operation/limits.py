@@ -16,9 +16,9 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from loregraph import LoreError, TooLarge, Unavailable
-from loregraph.exchange.readers import MAX_BYTES
+from loregraph.exchange.readers.source import MAX_BYTES
 from loregraph.rules.owl import MOST_BYTES
-from loregraph.store.sandbox.worker import MEGABYTE
+from loregraph.store.sandbox import MEGABYTE
 from loregraph_api.http.errors import problem, refusal
 from loregraph_api.operation import limits
 from loregraph_api.operation.paths import world_and_rest

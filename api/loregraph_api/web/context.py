@@ -26,8 +26,8 @@ from loregraph import (
     Violation,
     World,
 )
-from loregraph.exchange.readers import MAX_BYTES
-from loregraph.ledger.signature import actions_taken
+from loregraph.exchange.readers.source import MAX_BYTES
+from loregraph.lore.action import actions_taken
 from loregraph.lore.claim import OnConflict
 from loregraph.lore.conflict import Clash
 from loregraph.lore.model import MAX_TEXT

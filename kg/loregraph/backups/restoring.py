@@ -14,8 +14,8 @@ from loregraph.errors import Invalid, NotFound, Refused
 from loregraph.ledger import copying
 from loregraph.ledger.change import Change, WriteTime
 from loregraph.ledger.copying import Histories
+from loregraph.ledger.encoding import decode
 from loregraph.ledger.graphs import Graphs
-from loregraph.ledger.kinds import decode
 from loregraph.ledger.ledger import Ledger
 from loregraph.lore.calendar import Calendar
 from loregraph.lore.model import Record, Value

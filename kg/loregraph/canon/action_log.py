@@ -13,7 +13,7 @@ from loregraph.canon.actions import LABELS, NOUNS, action_of, event_of, names_of
 from loregraph.canon.history import RecordChange
 from loregraph.canon.writing import writing
 from loregraph.errors import NotFound
-from loregraph.ledger.kinds import KIND_NAMES
+from loregraph.ledger.encoding import KIND_NAMES
 from loregraph.ledger.ledger import Ledger
 from loregraph.ledger.view import missing
 from loregraph.lore.action import Action, ActionRecord, Deleted, DeletedKind, Step, action_id

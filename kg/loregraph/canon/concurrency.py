@@ -14,7 +14,7 @@ from loregraph.canon import checks, history
 from loregraph.canon.presenting import claims_as_written
 from loregraph.errors import Invalid, Stale
 from loregraph.ledger.change import Change
-from loregraph.ledger.kinds import KIND_NAMES
+from loregraph.ledger.encoding import KIND_NAMES
 from loregraph.ledger.ledger import Ledger
 from loregraph.lore.claim import ClaimDraft, ClaimRecord, WrittenClaim
 from loregraph.lore.conflict import ConflictRecord

@@ -44,15 +44,15 @@ class Documents:
             if made := concurrency.replayed_record(ledger, DocumentRecord, id, **_heading(draft)):
                 concurrency.replayed_record(ledger, Manuscript, made.manuscript_id, text=draft.text)
                 return Document(**vars(made), text=draft.text)
-            return _with_text(change, [create(change, draft, id)])[0]
+            return with_text(change, [create(change, draft, id)])[0]
 
     def get(self, id: str) -> Document:
-        return _with_text(self._ledger, [self._ledger.one(DocumentRecord, id)])[0]
+        return with_text(self._ledger, [self._ledger.one(DocumentRecord, id)])[0]
 
     def page(self, *, skip: int = 0, limit: int = 100) -> Page[Document]:
         """Those with a position in reading order, and then the others, oldest first."""
         page = in_reading_order(self._ledger, "", skip, limit)
-        return Page(_with_text(self._ledger, page.items), page.total)
+        return Page(with_text(self._ledger, page.items), page.total)
 
     def search(
         self,
@@ -73,7 +73,7 @@ class Documents:
             pattern += f""" FILTER EXISTS {{ ?r dcterms:title|dcterms:creator|lg:text ?text
                 FILTER CONTAINS(LCASE(?text), LCASE({literal(query.strip())})) }}"""
         page = in_reading_order(self._ledger, pattern, offset, limit)
-        return Found(total=page.total, results=_with_text(self._ledger, page.items))
+        return Found(total=page.total, results=with_text(self._ledger, page.items))
 
     def update(self, id: str, patch: DocumentPatch, *, if_match: str | None = None) -> Document:
         """Change a document. If it was indexed, its snippets follow its new text."""
@@ -87,7 +87,7 @@ class Documents:
             fields += ["text"] if change.written(Manuscript) else []
             edited = ", ".join(map(history.field_in_words, fields))
             change.describe("edit_document", f"Edited {name_of(change, old)} ({edited})")
-            return _with_text(change, [document])[0]
+            return with_text(change, [document])[0]
 
     def index(self, id: str, chunking: Chunking | None = None) -> Indexed:
         """Cut a document into snippets, by default as it was cut last time."""
@@ -114,7 +114,7 @@ class Documents:
         """Undo a document's deletion. Its snippets come back, and its claims' links to them."""
         with writing(self._ledger) as change:
             undoing.restore(self._ledger, change, DocumentRecord, id, "stage")
-            return _with_text(change, [change.one(DocumentRecord, id)])[0]
+            return with_text(change, [change.one(DocumentRecord, id)])[0]
 
 
 def in_reading_order(ledger: Ledger, pattern: str, skip: int, limit: int) -> Page[DocumentRecord]:
@@ -167,6 +167,6 @@ def _check_text(text: str) -> None:
         raise Invalid("The document's text is blank. Give it some text.")
 
 
-def _with_text(view: View, records: Sequence[DocumentRecord]) -> list[Document]:
+def with_text(view: View, records: Sequence[DocumentRecord]) -> list[Document]:
     manuscripts = view.get(Manuscript, [record.manuscript_id for record in records])
     return [Document(**vars(r), text=manuscripts[r.manuscript_id].text) for r in records]

@@ -18,7 +18,7 @@ from loregraph.canon.usage import active_claims, active_claims_on, taking_entiti
 from loregraph.canon.writing import guard, writing
 from loregraph.errors import Invalid, NotFound, Stale
 from loregraph.ledger.change import Change
-from loregraph.ledger.kinds import decode
+from loregraph.ledger.encoding import decode
 from loregraph.ledger.ledger import Ledger
 from loregraph.ledger.view import View
 from loregraph.lore.claim import MAX_PREDICATE, OnConflict
@@ -36,7 +36,7 @@ from loregraph.lore.predicate import (
 )
 from loregraph.lore.world import ONTOLOGY_ID, SHAPES_ID, OntologyRecord, ShapesRecord
 from loregraph.rules import owl
-from loregraph.rules.custom_shapes.loading import ANY_PREDICATE, load_shapes
+from loregraph.rules.custom_shapes import ANY_PREDICATE, load_shapes
 from loregraph.store.syntax import Syntax
 from loregraph.store.terms import thing
 

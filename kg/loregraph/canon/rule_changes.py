@@ -37,7 +37,7 @@ from loregraph.lore.world import (
     ShapesRecord,
 )
 from loregraph.rules import owl
-from loregraph.rules.custom_shapes.loading import ANY_PREDICATE, check_terms, plan_of, with_shapes
+from loregraph.rules.custom_shapes import ANY_PREDICATE, check_terms, plan_of, with_shapes
 from loregraph.rules.owl import read_ontology
 from loregraph.rules.owl.changes import ChangeImpact
 from loregraph.store.terms import LG, LORE, RDF

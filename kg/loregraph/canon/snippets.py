@@ -15,7 +15,7 @@ from loregraph.canon.writing import writing
 from loregraph.ledger.change import Change
 from loregraph.ledger.ledger import Ledger
 from loregraph.ledger.view import View, missing
-from loregraph.lore import passages, prose
+from loregraph.lore import prose
 from loregraph.lore.action import Action
 from loregraph.lore.claim import MENTIONED, READ_IN, ClaimRecord
 from loregraph.lore.conflict import SOURCE_CHANGED, ConflictRecord
@@ -32,7 +32,7 @@ from loregraph.lore.document import (
 from loregraph.lore.entity import Entity
 from loregraph.lore.linking import Linker
 from loregraph.lore.model import Page
-from loregraph.lore.passages import SnippetTracker
+from loregraph.lore.prose import SnippetTracker
 from loregraph.lore.sentences import sentence
 from loregraph.store.terms import LG, PROV
 
@@ -54,7 +54,7 @@ def split_into_snippets(
             spare[snippet.text].append(snippet)
     sizes = chunking.chunk_size_min, chunking.chunk_size_max, chunking.overlap_percentage
     snippets = []
-    for start, end in passages.split(text, *sizes):
+    for start, end in prose.split(text, *sizes):
         place = {"start_char": start, "end_char": end, "retired": False}
         if same := spare.get(text[start:end]):
             snippet = same.popleft()

@@ -11,10 +11,9 @@ from loregraph.canon.concurrency import check_unchanged
 from loregraph.canon.rule_changes import apply_ontology, consequences_of, rulebook_of, switch_rules
 from loregraph.canon.staging import open_conflicts
 from loregraph.canon.writing import guard, writing
+from loregraph.ledger.encoding import decode, ontology_triples, project
 from loregraph.ledger.graphs import CATALOGUE, Graphs
-from loregraph.ledger.kinds import decode
 from loregraph.ledger.ledger import Ledger
-from loregraph.ledger.projection import ontology_triples, project
 from loregraph.lore.calendar import Calendar
 from loregraph.lore.claim import ClaimRecord, OnConflict
 from loregraph.lore.conflict import Audit, ConflictRecord, Gap, Violation

@@ -11,7 +11,7 @@ from loregraph.exchange.importing import adopt_rulebook, import_rows
 from loregraph.exchange.importing.copies import copy_world
 from loregraph.exchange.importing.documents import was_split
 from loregraph.exchange.importing.report import ImportOptions, ImportReport, Notice, Tally
-from loregraph.exchange.readers.archive import Upload
+from loregraph.exchange.readers.source import Upload
 from loregraph.exchange.rows import CopyRow
 from loregraph.ledger.change import Change
 from loregraph.ledger.collector import collector_paused

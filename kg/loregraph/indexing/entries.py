@@ -8,8 +8,8 @@ from typing import Any
 from loregraph.canon.claim_filter import readable_days
 from loregraph.canon.links import text_keys
 from loregraph.canon.names import name_keys
+from loregraph.ledger.encoding import KIND_NAMES, encode
 from loregraph.ledger.index import Entry, about_key
-from loregraph.ledger.kinds import KIND_NAMES, encode
 from loregraph.ledger.view import View
 from loregraph.lore.belief import Belief
 from loregraph.lore.claim import MENTIONED, ClaimRecord

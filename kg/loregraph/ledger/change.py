@@ -6,11 +6,10 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any, NamedTuple
 
+from loregraph.ledger.encoding import Projection, project
 from loregraph.ledger.index import Index, Overlay
-from loregraph.ledger.projection import Projection, project
-from loregraph.ledger.signature import SIGNATURE
 from loregraph.ledger.view import Having, Link, View, oldest_first
-from loregraph.lore.action import Action
+from loregraph.lore.action import SIGNATURE, Action
 from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.entity import Entity
 from loregraph.lore.model import EPOCH, R, Record, new_id

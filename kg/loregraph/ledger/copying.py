@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from loregraph.ledger.change import Change, WriteTime
+from loregraph.ledger.encoding import encode
 from loregraph.ledger.graphs import CATALOGUE, edits_for
-from loregraph.ledger.kinds import encode
 from loregraph.ledger.ledger import Ledger
 from loregraph.lore.action import ActionRecord
 from loregraph.lore.entity import Entity

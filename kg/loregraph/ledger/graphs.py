@@ -8,8 +8,7 @@ read from the JSON: one look-up each, where their triples would take twenty.
 from typing import NamedTuple, Self
 
 from loregraph.ledger.change import Change
-from loregraph.ledger.kinds import encode
-from loregraph.ledger.projection import plain_triples, project
+from loregraph.ledger.encoding import encode, plain_triples, project
 from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.entity import Entity
 from loregraph.lore.model import Record

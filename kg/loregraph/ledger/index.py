@@ -25,7 +25,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from loregraph.caches import MostRecent
-from loregraph.ledger.kinds import KINDS, decode
+from loregraph.ledger.encoding import KINDS, decode
 from loregraph.lore.claim import State, Truth
 from loregraph.lore.conflict import Status
 from loregraph.lore.dates import DAWN, DOOM

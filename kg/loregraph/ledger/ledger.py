@@ -12,11 +12,11 @@ from typing import Protocol
 
 from loregraph.errors import NotFound, Refused, Unavailable
 from loregraph.ledger.change import Change, WriteTime
+from loregraph.ledger.encoding import KIND_NAMES, decode
 from loregraph.ledger.graphs import CATALOGUE, Graphs, edits_for
 from loregraph.ledger.index import Index, Overlay
-from loregraph.ledger.kinds import KIND_NAMES, decode
-from loregraph.ledger.signature import TAKEN
 from loregraph.ledger.view import Having, Link, View, oldest_first
+from loregraph.lore.action import TAKEN
 from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.model import R, Record
 from loregraph.lore.rulebook import Rulebook

@@ -7,8 +7,8 @@ from contextlib import AbstractContextManager
 import numpy as np
 
 from loregraph.errors import NotFound
+from loregraph.ledger.encoding import KIND_NAMES
 from loregraph.ledger.index import Index, Mask, Overlay
-from loregraph.ledger.kinds import KIND_NAMES
 from loregraph.lore.claim import ClaimDraft, ClaimRecord
 from loregraph.lore.entity import Entity
 from loregraph.lore.model import Page, R, Record

@@ -1,5 +1,8 @@
-"""What an author has done to a world, in words, and what it took away."""
+"""What an author has done to a world and what it took away, and in whose name a thread writes."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import datetime
 from typing import Literal
 from uuid import UUID, uuid5
@@ -11,6 +14,7 @@ _ACTIONS = UUID("5c0e7a1e-6f4b-4d0c-9b57-2a7d1c3e8f90")
 
 THE_WORLD = "world"
 """Stands for the world's own id, which a copy of the world does not keep."""
+SIGNATURE: ContextVar[str | None] = ContextVar("signature", default=None)
 
 
 def action_id(moment: datetime) -> str:
@@ -90,3 +94,27 @@ class Step(Value):
     replaces: Id | None = None
     replaced_by: Id | None = None
     action_id: Id | None = None
+
+
+TAKEN: ContextVar[list[Action] | None] = ContextVar("taken", default=None)
+
+
+@contextmanager
+def signed(name: str | None) -> Iterator[None]:
+    """Every revision that is written inside the block has this name as its `written_by`."""
+    before = SIGNATURE.set(name)
+    try:
+        yield
+    finally:
+        SIGNATURE.reset(before)
+
+
+@contextmanager
+def actions_taken() -> Iterator[list[Action]]:
+    """A list that gets each action that is stored inside the block."""
+    taken: list[Action] = []
+    before = TAKEN.set(taken)
+    try:
+        yield taken
+    finally:
+        TAKEN.reset(before)

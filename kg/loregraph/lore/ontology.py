@@ -393,10 +393,6 @@ class Ontology:
         return frozenset(p.name for p in self.predicates.values() if p.gives_gender)
 
     @cached_property
-    def ages(self) -> Names:
-        return frozenset(p.name for p in self.predicates.values() if p.gives_age)
-
-    @cached_property
     def _gendered(self) -> dict[str, str]:
         """The words that imply exactly one gender, in normal form."""
         implied: dict[str, set[str]] = {}

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 from loregraph.chat import Chat
 from loregraph.errors import Unavailable
 from loregraph.ledger.view import View
-from loregraph.lore import passages
+from loregraph.lore import prose
 from loregraph.lore.claim import MENTIONED, ClaimDraft
 from loregraph.lore.entity import Entity
 from loregraph.lore.linking import Linker
@@ -77,7 +77,7 @@ class ModelReader:
     def read(self, text: Text, cast: Cast) -> Iterator[Saying]:
         source = text.source
         spans, tokens = sentences(source), [t for s in text.sentences for t in s.tokens if t.name]
-        for start, end in passages.split(source, _FEWEST_WORDS, _MOST_WORDS, 0):
+        for start, end in prose.split(source, _FEWEST_WORDS, _MOST_WORDS, 0):
             passage = source[start:end]
             if digest("llm", passage) in self._done:
                 continue
@@ -109,7 +109,7 @@ def read(
     entities = view.get(Entity, {id for link in links for id in link.entity_ids})
     spans = sentences(text)
     sayings: list[Saying] = []
-    for start, end in passages.split(text, _FEWEST_WORDS, _MOST_WORDS, 0):
+    for start, end in prose.split(text, _FEWEST_WORDS, _MOST_WORDS, 0):
         named = [id for link in links if start <= link.start < end for id in link.entity_ids]
         cast = {id: entities[id] for id in named} | ({topic.id: topic} if topic else {})
         if not cast:

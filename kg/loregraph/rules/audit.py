@@ -20,7 +20,7 @@ from loregraph.lore.conflict import Audit, Gap, Violation
 from loregraph.lore.entity import Entity
 from loregraph.lore.statements import Statement
 from loregraph.rules import unlinked
-from loregraph.rules.custom_shapes.validation import custom_gaps
+from loregraph.rules.custom_shapes import custom_gaps
 from loregraph.rules.cycles import on_loops
 from loregraph.rules.derivation import Derivation, TooMuchToDerive
 from loregraph.rules.gate import waived

@@ -5,7 +5,7 @@ from decimal import Decimal
 from functools import lru_cache
 from urllib.parse import quote
 
-from loregraph.ledger.projection import (
+from loregraph.ledger.encoding import (
     class_triples,
     opposite_triples,
     plausibility_triples,

@@ -14,9 +14,14 @@ from loregraph.lore.names import text_key
 from loregraph.lore.ontology import Condition, Definition, Names, Ontology
 from loregraph.lore.statements import ANY, ENTITY, YES, Key, Statement
 from loregraph.rules.derivation import ALWAYS, Axioms, Derived, Scope
-from loregraph.rules.neighbourhood import Candidate, Neighbourhood
+from loregraph.rules.neighbourhood import (
+    OBJECT_CLASS,
+    SUBJECT_CLASS,
+    Candidate,
+    Neighbourhood,
+    Triggers,
+)
 from loregraph.rules.shapes import Trigger, shapes
-from loregraph.rules.triggers import OBJECT_CLASS, SUBJECT_CLASS, Triggers
 from loregraph.store.terms import LG, literal
 
 # Defined classes: a Dragonrider is a Character that rides some Dragon

@@ -21,7 +21,7 @@ from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.conflict import Violation
 from loregraph.lore.statements import Statement
 from loregraph.rules import inferred
-from loregraph.rules.custom_shapes.validation import custom_violations
+from loregraph.rules.custom_shapes import custom_violations
 from loregraph.rules.cycles import Loops
 from loregraph.rules.data_graph import data_graph, iri
 from loregraph.rules.derivation import TooMuchToDerive

@@ -19,7 +19,8 @@ from loregraph.rules.derivation import Axioms, Derivation, TooMuchToDerive
 from loregraph.rules.inferred import conditions_of, may_have_joined, memberships
 from loregraph.rules.kinship import worded_as
 from loregraph.rules.neighbourhood import Neighbourhood
-from loregraph.store.sandbox import Extra, tokens
+from loregraph.store.sandbox import Extra
+from loregraph.store.sandbox.syntax import tokens
 from loregraph.store.terms import (
     LORE,
     PREFIXES,

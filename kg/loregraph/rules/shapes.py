@@ -11,7 +11,7 @@ from rdflib import RDF, SH, Graph, Literal, Namespace, URIRef
 from rdflib.term import Node
 
 from loregraph.assets import asset
-from loregraph.ledger.projection import PAIR, pair_of
+from loregraph.ledger.encoding import PAIR, pair_of
 from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.conflict import Violation
 from loregraph.lore.entity import Entity

@@ -95,11 +95,10 @@ def _death(ledger: Ledger, birth: ClaimRecord, born: int) -> int | None:
     happened = birth.truth_status == "CANON_TRUE" and not birth.context
     if not (happened and predicate.starts_life and date_of(birth, predicate, rulebook)):
         return None
-    endings = [each.name for each in rulebook.ontology.predicates.values() if each.ends_life]
     with ledger.index() as index:
         theirs = index.having(subject=birth.subject_entity_id or (), truth="CANON_TRUE")
         rows = np.flatnonzero(theirs & (index["context"] == 0))
-        rows = rows[np.isin(index["type"][rows], index.rows(endings))]
+        rows = rows[np.isin(index["type"][rows], index.rows(rulebook.ontology.deaths))]
         ids, days = index.ids(rows), index["day"][rows].tolist()
     deaths = ledger.get(
         ClaimRecord, [i for i, day in zip(ids, days, strict=True) if born <= day < DOOM]

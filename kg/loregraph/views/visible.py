@@ -11,11 +11,12 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from loregraph.canon.claim_filter import ClaimFilter
+from loregraph.canon.documents import with_text
 from loregraph.errors import Invalid
 from loregraph.ledger.ledger import Ledger
 from loregraph.ledger.view import missing
 from loregraph.lore.claim import MENTIONED, Claim, ClaimRecord
-from loregraph.lore.document import Document, DocumentRecord, Manuscript, reading_order
+from loregraph.lore.document import Document, DocumentRecord, reading_order
 from loregraph.lore.entity import Entity
 from loregraph.lore.model import Page
 from loregraph.lore.statements import bound
@@ -140,6 +141,4 @@ class SoFar:
     def documents(self, *, skip: int = 0, limit: int = 100) -> Page[Document]:
         read = self._ledger.get(DocumentRecord, self._reader.ids(DocumentRecord))
         records = sorted(read.values(), key=reading_order)[skip : skip + limit]
-        texts = self._ledger.get(Manuscript, [record.manuscript_id for record in records])
-        documents = [Document(**vars(r), text=texts[r.manuscript_id].text) for r in records]
-        return Page(documents, len(read))
+        return Page(with_text(self._ledger, records), len(read))

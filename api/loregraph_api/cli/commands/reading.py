@@ -1,14 +1,329 @@
-"""The commands `read` and `proposals`."""
+"""The commands `check`, `read` and `proposals`, and the report as text, HTML or Word comments."""
 
-from typing import Any
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from loregraph_api.cli.options import common_options
-from loregraph_api.cli.output import progress, say, table, write_json
+from loregraph_api.cli.options import common_options, file_options, packed, verbose_option
+from loregraph_api.cli.outcome import Contradicted
+from loregraph_api.cli.output import note, progress, save, say, table, write_json
+from loregraph_api.cli.reports import show_conflicts, show_notices, show_removals
 from loregraph_api.client.api import Api, merge_target_id, proposal_ids
 from loregraph_api.client.target import Target
-from loregraph_api.client.words import counted, proposal_text, short
+from loregraph_api.client.words import (
+    DOUBTS,
+    contradicted_by,
+    counted,
+    marked,
+    proposal_text,
+    sentence_of,
+    short,
+)
+from loregraph_api.failure import Failure
+
+_OUTPUT = click.Path(dir_okay=False, path_type=Path)
+
+Report = dict[str, Any]
+
+_CLAIMS = ("claims_admitted", "claims_staged", "claims_updated")
+
+
+if TYPE_CHECKING:
+    from loregraph.exchange.rows import DocumentRow
+
+_TABLES = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".ged", ".gedcom", ".json", ".jsonl", ".png")
+
+
+class ProseFile(NamedTuple):
+    """A whole text or Markdown file, or one chapter of a manuscript."""
+
+    file: str
+    row: "DocumentRow"
+
+    @property
+    def title(self) -> str:
+        return f"{self.file}, {self.row.title}" if self.row.chapter else self.file
+
+    def line(self, line: int) -> int:
+        return (self.row.first_line or 1) + line - 1
+
+    def place(self, offset: int, line: int) -> str:
+        """Where a writer finds a character, which is on this line of the text."""
+        return self.row.chapter.place_of(offset) if self.row.chapter else f"line {self.line(line)}"
+
+
+class Inputs(NamedTuple):
+    lore: list[Path]
+    prose: list[ProseFile]
+    skipped: list[dict[str, str]]
+    """What was left out of the paths that hold only prose, as an import would report it."""
+
+
+def classify_inputs(paths: Sequence[Path], format: str | None) -> Inputs:
+    """The paths to import, and the prose, in the order given. A folder can hold both."""
+    from loregraph.exchange import readers
+    from loregraph.exchange.readers import naturally
+    from loregraph.exchange.rows import ClaimRow, DocumentRow, EntityRow, ReadNotice
+
+    found = Inputs([], [], [])
+    for path in paths:
+        if not format and path.suffix.lower() in _TABLES and not path.is_dir():
+            found.lore.append(path)
+            continue
+        rows = list(readers.read(*readers.pack([path]), readers.Options(format)))
+        prose = [
+            ProseFile(_shown(path, row.file), row)
+            for row in rows
+            if isinstance(row, DocumentRow) and (row.first_line or row.chapter) and not row.note_of
+        ]
+        found.prose.extend(sorted(prose, key=lambda each: naturally(each.file)))
+        if not prose or any(isinstance(row, ClaimRow | EntityRow) for row in rows):
+            found.lore.append(path)
+        else:
+            left_out = (row for row in rows if isinstance(row, ReadNotice) and row.skipped)
+            found.skipped.extend(
+                {"file": r.file, "place": r.place, "reason": r.reason} for r in left_out
+            )
+    return found
+
+
+def _shown(path: Path, file: str) -> str:
+    """A path that an editor can open, where there is one."""
+    if path.is_dir():
+        inside = path / file.partition("/")[2]
+        return str(inside) if inside.is_file() else file
+    return file if path.suffix.lower() == ".zip" else str(path)
+
+
+@click.command("check")
+@file_options
+@click.option("--world", "name", metavar="WORLD", help="Check against this world's canon.")
+@click.option("--at", metavar="DATE", help="The story date of the scenes.")
+@click.option(
+    "--strategy",
+    type=click.Choice(["pattern", "llm"]),
+    help="How plain statements are read. By default, with no language model.",
+)
+@click.option("--strict", is_flag=True, help="Let a doubt, too, make the exit code 1.")
+@click.option(
+    "--dismiss", multiple=True, metavar="KEY", help="Never raise this doubt again. Can be repeated."
+)
+@click.option(
+    "--ignore",
+    type=_OUTPUT,
+    default=".loregraph-ignore",
+    show_default=True,
+    help="Where dismissed doubts are kept when there is no world.",
+)
+@click.option("--html", type=_OUTPUT, help="Also write the report as one web page.")
+@click.option(
+    "--comments", type=_OUTPUT, help="Also write a copy of the .docx, with Word comments."
+)
+@verbose_option
+@common_options
+def check_command(
+    paths: tuple[Path, ...],
+    calendar: Path | None,
+    ontology: Path | None,
+    format: str | None,
+    prune: bool,
+    name: str | None,
+    strict: bool,
+    dismiss: tuple[str, ...],
+    ignore: Path,
+    html: Path | None,
+    comments: Path | None,
+    verbose: bool,
+    target: Target,
+    as_json: bool,
+    **reading: str | None,
+) -> None:
+    """Find the continuity errors in a manuscript, and the contradictions in your notes.
+
+    Books and chapters are read in order, against each other and against --world, or else against
+    the tables given with them. Tables, vaults and family trees are checked against each other,
+    and against --world. Exits with 1 if there is a certain contradiction.
+    """
+    manuscript = _manuscript(paths, html, comments)
+    lore, prose, skipped = classify_inputs(paths, format)
+    if not lore and name and (calendar or ontology):
+        raise Failure(
+            "Prose is read by the world's own rules: leave out --calendar and --ontology."
+        )
+    factual = [each for each in prose if each.row.mode != "MYTHIC"]
+    report: dict[str, Any] = {"conflicts": [], "warnings": [], "skipped": []}
+    with _canon(target, name) as world, progress(world, "Checking"):
+        if lore or calendar or ontology:
+            body, filename = packed(lore or paths, calendar, ontology)
+            # A temporary world takes the tables for real when chapters are to meet them.
+            options = {"format": format, "prune": prune, "dry_run": bool(name) or not prose}
+            report = world.upload("/import", body, filename=filename, **options)
+        report["skipped"] += [each for each in skipped if each not in report["skipped"]]
+        for key in dismiss if name else ():
+            world.post("/doubts/dismiss", {"key": key})
+        report |= _check_prose(world, factual, reading) | {
+            "mythic_texts": len(prose) - len(factual)
+        }
+    _heed_ignore_file(report, ignore, () if name else dismiss)
+    if html:
+        _save_html(html, report, factual)
+    if comments and manuscript:
+        _save_comments(comments, manuscript, report, factual)
+    if as_json:
+        write_json(report)
+    else:
+        _show_report(report, verbose)
+    for written in filter(None, (html, comments)):
+        note(f"Wrote {written}.")
+    if report["conflicts"] or report["findings"] or (strict and report["doubts"]):
+        raise Contradicted
+
+
+def _manuscript(paths: Sequence[Path], html: Path | None, comments: Path | None) -> Path | None:
+    """The file that comments are for. No report may take the place of a file that is checked."""
+    for output in (html, comments):
+        if output and output.exists() and any(map(output.samefile, paths)):
+            raise Failure(f"{output} is one of the files to check. Give the copy another name.")
+    word = [path for path in paths if path.suffix.lower() == ".docx"]
+    if comments and len(word) != 1:
+        raise click.UsageError("--comments copies a Word document, so give exactly one .docx file.")
+    return word[0] if word else None
+
+
+@contextmanager
+def _canon(target: Target, name: str | None) -> Iterator[Api]:
+    with (Target() if name is None else target).connect() as api:
+        yield (
+            api.within(api.post("/worlds", {"name": "Check"})) if name is None else api.world(name)
+        )
+
+
+def _check_prose(world: Api, prose: list[ProseFile], reading: dict[str, Any]) -> dict[str, Any]:
+    chapters = [
+        {
+            "text": each.row.text,
+            "title": each.title[-1000:],
+            "in_world_date": each.row.in_world_date,
+        }
+        for each in prose
+    ]
+    checked: dict[str, Any] = world.post("/check", {"chapters": chapters, **reading})
+    for each in (*checked["findings"], *checked["doubts"]):
+        for found in filter(None, (each, each.get("passage"))):
+            text = prose[found["chapter"]]
+            place = text.place(found["start_char"], found["line"])
+            found.update(file=text.file, line=text.line(found["line"]), place=place)
+        if (passage := each.get("passage")) and passage["file"] != each["file"]:
+            passage["place"] = f"{passage['file']}, {passage['place']}"
+    return checked | {"texts_checked": len(prose)} | ({} if prose else {"not_checked": []})
+
+
+def _heed_ignore_file(report: dict[str, Any], file: Path, dismiss: Sequence[str]) -> None:
+    """Each line starts with a doubt's key. The rest of it is a reminder for people."""
+    text = file.read_text(encoding="utf-8-sig", errors="replace") if file.is_file() else ""
+    keys = {line.split()[0] for line in text.splitlines() if line.strip()}
+    raised = {doubt["key"]: doubt for doubt in report["doubts"]}
+    if unknown := sorted(set(dismiss) - keys - raised.keys()):
+        raise Failure(f"No doubt has the key {unknown[0]}. Check without --dismiss to list them.")
+    if new := [raised[key] for key in dict.fromkeys(dismiss) if key not in keys]:
+        lines = [f"{each['key']} {each['rule']}: {each['sentence'][:100]}" for each in new]
+        save(file, "".join(f"{line}\n" for line in (*text.splitlines(), *lines)).encode())
+    kept = [doubt for doubt in report["doubts"] if doubt["key"] not in {*keys, *dismiss}]
+    report["doubts_dismissed"] += len(report["doubts"]) - len(kept)
+    report["doubts"] = kept
+
+
+def _show_report(report: Report, verbose: bool) -> None:
+    show_notices(report, verbose)
+    show_removals(report)
+    show_conflicts(report["conflicts"], stored=False)
+    for finding in (*report["findings"], *report["doubts"]):
+        kind = (
+            f"{finding['rule']}? (doubt {finding['key']})" if "key" in finding else finding["rule"]
+        )
+        say(
+            f"{finding['file']}, {finding['place']}: {kind}",
+            "bold yellow" if "key" in finding else "bold red",
+        )
+        say(f"“{finding['sentence']}”", "italic", indent=2)
+        say(finding["contradiction_reason"], indent=2)
+        for line in contradicted_by(finding):
+            say(line, "cyan", indent=2)
+        say()
+    say(_verdict(report), "bold")
+    say(_extent(report), "dim")
+    if report["not_checked"]:
+        say("Not checked, or only in part:", "dim")
+    for line in report["not_checked"]:
+        say(f"- {line}", "dim", indent=2)
+    if report["doubts"]:
+        say("To silence a doubt, check again with --dismiss and its key.", "dim")
+
+
+def _save_html(path: Path, report: Report, prose: Sequence[ProseFile]) -> None:
+    from jinja2 import Environment, PackageLoader
+
+    notes = [*report["findings"], *report["doubts"]]
+    templates = Environment(loader=PackageLoader("loregraph_api.web"), autoescape=True)
+    page = templates.get_template("check_report.html").render(
+        report=report,
+        verdict=_verdict(report),
+        extent=_extent(report),
+        chapters=[
+            (each.title, list(marked(each.row.text, [n for n in notes if n["chapter"] == number])))
+            for number, each in enumerate(prose)
+        ],
+        kinds=DOUBTS,
+        contradicted_by=contradicted_by,
+    )
+    save(path, page.encode(errors="replace"))
+
+
+def _save_comments(
+    path: Path, manuscript: Path, report: Report, prose: Sequence[ProseFile]
+) -> None:
+    from loregraph.exchange.exporting.comments import Comment, with_comments
+
+    comments = [
+        Comment(
+            chapter,
+            *sentence_of(chapter.text, finding),
+            "\n".join([finding["contradiction_reason"], *contradicted_by(finding)]),
+        )
+        for finding in (*report["findings"], *report["doubts"])
+        if finding["file"] == str(manuscript) and (chapter := prose[finding["chapter"]].row.chapter)
+    ]
+    save(path, with_comments(manuscript.read_bytes(), comments))
+
+
+def _verdict(report: Report) -> str:
+    found = len(report["conflicts"]) + len(report["findings"])
+    verdict = counted(found, "contradiction") if found else "No contradictions"
+    doubts = f", and {counted(len(report['doubts']), 'doubt')} to look at" * bool(report["doubts"])
+    dismissed = f" {report['doubts_dismissed']:,} dismissed." * bool(report["doubts_dismissed"])
+    return f"{verdict}{doubts}.{dismissed}"
+
+
+def _extent(report: Report) -> str:
+    """How much was understood, so that an empty report is not mistaken for a clean one."""
+    return f"Read: {', '.join(_amounts(report))}."
+
+
+def _amounts(report: Report) -> Iterator[str]:
+    if "unchanged" in report:
+        yield counted(sum(report[field] for field in _CLAIMS), "claim")
+    if report.get("unchanged"):
+        yield f"{counted(report['unchanged'], 'item')} already imported"
+    if report["texts_checked"]:
+        sentences = counted(report["sentences_read"], "sentence")
+        yield f"{sentences} in {counted(report['texts_checked'], 'text')}"
+    if report["statements_read"]:
+        yield f"{counted(report['statements_read'], 'statement')} tried against canon"
+    if report["mythic_texts"]:
+        yield f"{counted(report['mythic_texts'], 'mythic text')} passed over"
 
 
 @click.command("read")

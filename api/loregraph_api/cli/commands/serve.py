@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from loregraph_api.access.callers import is_external
-from loregraph_api.cli.options import common_options, data_option, json_option
+from loregraph_api.cli.options import common_options, data_option, json_option, variable_option
 from loregraph_api.cli.output import write, write_json
 from loregraph_api.cli.settings import CommandWithSettings, settings_from
 from loregraph_api.client.target import Target, announced, server_of
@@ -25,55 +25,34 @@ _TRIES_TO_OPEN = 30
 
 
 @click.command("serve", cls=CommandWithSettings)
-@click.option(
-    "--host",
-    default="127.0.0.1",
-    show_default=True,
-    envvar="LOREGRAPH_HOST",
-    show_envvar=True,
-    help="The address to listen on.",
-)
-@click.option(
+@variable_option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@variable_option(
     "--port",
     type=click.IntRange(0, 65535),
     default=8000,
     show_default=True,
-    envvar="LOREGRAPH_PORT",
-    show_envvar=True,
     metavar="PORT",
     help="The port to listen on; 0 picks a free one.",
 )
 @click.option("--demo", is_flag=True, help="Add the demo world, Lakelands, unless it is there.")
-@click.option(
+@variable_option(
     "--cors-origin",
     "cors_origins",
     multiple=True,
-    envvar="LOREGRAPH_CORS_ORIGIN",
-    show_envvar=True,
     metavar="ORIGIN",
     help="A web origin whose pages may call the API. Can be repeated.",
 )
-@click.option(
+@variable_option(
     "--allow-host",
     "allowed_hosts",
     multiple=True,
-    envvar="LOREGRAPH_ALLOW_HOST",
-    show_envvar=True,
     metavar="NAME",
     help="With no tokens, another name to answer to, such as a proxy's. Can be repeated.",
 )
-@click.option(
-    "--allow-resolve",
-    is_flag=True,
-    envvar="LOREGRAPH_ALLOW_RESOLVE",
-    show_envvar=True,
-    help="Let assistants at /mcp resolve conflicts.",
-)
-@click.option(
+@variable_option("--allow-resolve", is_flag=True, help="Let assistants at /mcp resolve conflicts.")
+@variable_option(
     "--log-level",
     type=click.Choice(["error", "warning", "info"], case_sensitive=False),
-    envvar="LOREGRAPH_LOG_LEVEL",
-    show_envvar=True,
     help="What to log on stderr. By default `warning` on a terminal, else `info`: every request.",
 )
 @data_option
@@ -177,35 +156,19 @@ def _url(listener: socket.socket) -> str:
 
 
 @click.command("mcp")
-@click.option(
+@variable_option(
     "--world",
-    envvar="LOREGRAPH_WORLD",
-    show_envvar=True,
     metavar="WORLD",
     help="The one world that the assistant can reach. By default, all of them.",
 )
-@click.option(
-    "--read-only",
-    is_flag=True,
-    envvar="LOREGRAPH_READ_ONLY",
-    show_envvar=True,
-    help="Leave out the tools that change lore.",
-)
-@click.option(
+@variable_option("--read-only", is_flag=True, help="Leave out the tools that change lore.")
+@variable_option(
     "--audience",
     type=click.Choice(["author", "player"]),
     default="author",
-    envvar="LOREGRAPH_AUDIENCE",
-    show_envvar=True,
     help="A player only reads, sees no secret, and cannot tell truth from myth.",
 )
-@click.option(
-    "--allow-resolve",
-    is_flag=True,
-    envvar="LOREGRAPH_ALLOW_RESOLVE",
-    show_envvar=True,
-    help="Let the assistant resolve conflicts.",
-)
+@variable_option("--allow-resolve", is_flag=True, help="Let the assistant resolve conflicts.")
 @common_options
 def mcp_command(
     world: str | None,

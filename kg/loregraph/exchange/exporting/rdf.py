@@ -1,14 +1,13 @@
 """A world as graphs: whole, or as one reader may see it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import chain
 
 from loregraph.exchange.exporting.extract import Extract
 from loregraph.exchange.readers.rdf import COPY_VERSION
 from loregraph.ledger import copying
-from loregraph.ledger.kinds import encode
+from loregraph.ledger.encoding import Properties, encode, project, thing_or_none
 from loregraph.ledger.ledger import Ledger
-from loregraph.ledger.projection import project
 from loregraph.retrieval.cards import ClaimCard, DocumentCard, EntityCard, PassageCard
 from loregraph.store.terms import (
     DCTERMS,
@@ -25,7 +24,6 @@ from loregraph.store.terms import (
 )
 
 Graphs = dict[Term, Iterable[Triple]]
-Properties = Iterator[tuple[Term, Term | None]]
 
 _INDEXES = (LG.ruleKey, LG.nameKey)
 # What a claim's card has no field for, and follows from what the card does show.
@@ -84,10 +82,6 @@ def _term(name: str | None) -> Term | None:
     return LG[name] if name else None
 
 
-def _link(id: str | None) -> Term | None:
-    return thing(id) if id else None
-
-
 def _entity(card: EntityCard, type: Term) -> Properties:
     yield RDF.type, LG.Entity
     yield RDF.type, type
@@ -125,8 +119,8 @@ def _claim(card: ClaimCard, stored: list[Triple]) -> Properties:
     yield LG.validFrom, _text(card.valid_from)
     yield LG.validUntil, _text(card.valid_until)
     yield LG.context, _text(card.context)
-    yield PROV.wasDerivedFrom, _link(card.snippet_id)
-    yield PROV.wasAttributedTo, _link(card.claimed_by_entity_id)
+    yield PROV.wasDerivedFrom, thing_or_none(card.snippet_id)
+    yield PROV.wasAttributedTo, thing_or_none(card.claimed_by_entity_id)
     yield LG.source, _text(card.source.label if card.source else None)
     yield LG.prevalence, _text(card.belief_prevalence)
     yield LG.notes, _text(card.notes)

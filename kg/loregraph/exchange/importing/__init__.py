@@ -29,8 +29,7 @@ from loregraph.exchange.importing.report import (
     conflicts_as_reported,
     fault_in,
 )
-from loregraph.exchange.readers.archive import Upload
-from loregraph.exchange.readers.source import Undecodable, decode, parse_json
+from loregraph.exchange.readers.source import Undecodable, Upload, decode, parse_json
 from loregraph.exchange.rows import (
     ClaimRow,
     DocumentRow,

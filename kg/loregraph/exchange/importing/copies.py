@@ -13,7 +13,7 @@ from loregraph.exchange.rows import CopyRow
 from loregraph.ledger import copying
 from loregraph.ledger.change import Change, WriteTime
 from loregraph.ledger.copying import Histories
-from loregraph.ledger.kinds import KIND_NAMES, decode
+from loregraph.ledger.encoding import KIND_NAMES, decode
 from loregraph.ledger.ledger import Ledger
 from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.conflict import ConflictRecord
@@ -30,7 +30,7 @@ from loregraph.lore.world import (
 )
 from loregraph.rules import owl
 from loregraph.rules.audit import audit_in_memory
-from loregraph.rules.custom_shapes.loading import check_shapes
+from loregraph.rules.custom_shapes import check_shapes
 from loregraph.store.terms import LG
 
 _REFERENCES: dict[str, type[Record]] = {

@@ -17,7 +17,7 @@ from loregraph.exchange.importing.entities import EntityResolver
 from loregraph.exchange.importing.memory import Fields, Memory, changes, given, said, stable_id
 from loregraph.exchange.importing.pruning import hide_claims, remove_documents
 from loregraph.exchange.importing.report import Tally
-from loregraph.exchange.readers.formats import naturally
+from loregraph.exchange.readers import naturally
 from loregraph.exchange.rows import DocumentRow, Row
 from loregraph.ledger.change import Change
 from loregraph.ledger.view import View

@@ -19,7 +19,7 @@ from loregraph.lore.claim import MENTIONED, ClaimRecord, Source
 from loregraph.lore.document import DocumentRecord, Mention, Snippet
 from loregraph.lore.files import ImportedFile
 from loregraph.lore.names import text_key
-from loregraph.lore.passages import SnippetTracker
+from loregraph.lore.prose import SnippetTracker
 from loregraph.lore.sentences import qualifiers, sentence, with_asides
 from loregraph.store.terms import LG, PROV, RDF
 

@@ -9,8 +9,7 @@ from zipfile import ZipInfo
 
 from loregraph.errors import Invalid
 from loregraph.exchange.readers import manuscripts, obsidian, scrivener, sillytavern
-from loregraph.exchange.readers.archive import Archive, path_of
-from loregraph.exchange.readers.source import SourceFile
+from loregraph.exchange.readers.source import Archive, SourceFile, path_of
 from loregraph.exchange.rows import DocumentRow, ReadNotice, Row
 
 MAX_NESTING = 3

@@ -9,9 +9,8 @@ from functools import cache
 from typing import Any
 
 from loregraph.errors import LoreError, TooLarge
-from loregraph.exchange.readers.archive import SIGNATURES, Archive, path_of
 from loregraph.exchange.readers.manuscripts import ParsedBook
-from loregraph.exchange.readers.source import SourceFile
+from loregraph.exchange.readers.source import SIGNATURES, Archive, SourceFile, path_of
 
 MAX_TAGS = 6_000_000
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from loregraph.canon import snippets
 from loregraph.canon.concurrency import check_unchanged
+from loregraph.canon.documents import with_text
 from loregraph.canon.names import linker_for
 from loregraph.canon.presenting import claims_as_written, open_conflicts_of
 from loregraph.canon.snippets import split_into_snippets
@@ -59,12 +60,9 @@ class Prose:
         self, ids: Sequence[str], at: str | None = None, strategy: Strategy = "pattern"
     ) -> Checked:
         """The same for stored documents."""
-        documents = [self._ledger.one(DocumentRecord, id) for id in ids]
-        texts = self._ledger.get(Manuscript, [each.manuscript_id for each in documents])
+        documents = with_text(self._ledger, [self._ledger.one(DocumentRecord, id) for id in ids])
         chapters = [
-            ChapterText(
-                text=texts[d.manuscript_id].text, title=d.title, in_world_date=d.in_world_date
-            )
+            ChapterText(text=d.text, title=d.title, in_world_date=d.in_world_date)
             for d in documents
         ]
         return self._check(chapters, [each.position for each in documents], at, strategy)

@@ -34,7 +34,7 @@ from loregraph.lore.prose import Span as Offsets
 from loregraph.lore.rulebook import Rulebook
 from loregraph.lore.sentences import sentence
 from loregraph.lore.statements import HOLDS, Span, date_of, span_of
-from loregraph.reading.doubts import CHECKS
+from loregraph.reading.doubts.checks import CHECKS
 from loregraph.reading.doubts.continuity import Continuity, Scene, Suspicion
 from loregraph.reading.parser import Parser
 from loregraph.reading.saying import Repeats, Saying, Tense

@@ -17,9 +17,9 @@ from uuid import UUID, uuid5
 from loregraph.canon.concurrency import check_unchanged
 from loregraph.canon.writing import writing
 from loregraph.errors import BadQuery, Invalid, NotFound
+from loregraph.ledger.encoding import project
 from loregraph.ledger.index import Index, Mask
 from loregraph.ledger.ledger import Ledger
-from loregraph.ledger.projection import project
 from loregraph.ledger.view import View
 from loregraph.lore.model import Page, Record
 from loregraph.lore.policy import BuiltInPolicy, Policy, PolicyDraft, PolicyRecord, policy_name

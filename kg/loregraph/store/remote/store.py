@@ -18,9 +18,8 @@ from loregraph.errors import Refused, Unavailable
 from loregraph.store.embedded import EmbeddedStore
 from loregraph.store.interface import Edit, Row
 from loregraph.store.remote.endpoint import SparqlEndpoint, dialect_of
-from loregraph.store.remote.journal import Journal, steps_for
 from loregraph.store.remote.layout import CONTROL, RemoteReader, named, prepare, term_of
-from loregraph.store.remote.leases import Leases
+from loregraph.store.remote.writing import Journal, Leases, steps_for
 from loregraph.store.sandbox import Extra, QueryLimits, SerialisedResult
 from loregraph.store.terms import Term, literal
 

@@ -1,4 +1,4 @@
-"""The RDF by which each record is known to SPARQL and to the shapes.
+"""How a record is stored: whole as JSON, and as the RDF by which SPARQL and the shapes know it.
 
 OWL can say one thing in many ways, so an ontology is projected in one normal form: each
 declaration has one spelling, with no blank nodes.
@@ -9,20 +9,23 @@ from functools import lru_cache, singledispatch
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-from loregraph.ledger.kinds import KIND_NAMES
+from loregraph.lore.action import ActionRecord
+from loregraph.lore.analysis import Analysis, Dismissal, Mismatch
 from loregraph.lore.belief import Belief
 from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.conflict import ConflictRecord
 from loregraph.lore.dates import DAWN, DOOM
 from loregraph.lore.document import DocumentRecord, Manuscript, Mention, Snippet
 from loregraph.lore.entity import Entity
+from loregraph.lore.files import ImportedFile
 from loregraph.lore.model import Record
 from loregraph.lore.names import text_key
 from loregraph.lore.ontology import Class, Ontology, Plausibility, Predicate
-from loregraph.lore.proposal import ProposalRecord
+from loregraph.lore.policy import PolicyRecord
+from loregraph.lore.proposal import ProposalRecord, ReadingMark
 from loregraph.lore.rulebook import Rulebook
 from loregraph.lore.statements import Statement, bound, date_of, object_text_of, statements
-from loregraph.lore.world import OntologyRecord, WorldInfo
+from loregraph.lore.world import CalendarRecord, OntologyRecord, ShapesRecord, WorldInfo
 from loregraph.store.terms import (
     DCTERMS,
     EVER,
@@ -39,11 +42,45 @@ from loregraph.store.terms import (
     thing,
 )
 
+# These names are stored, and are also the records' classes in the lg: namespace.
+KINDS: dict[str, type[Record]] = {
+    "World": WorldInfo,
+    "Calendar": CalendarRecord,
+    "Ontology": OntologyRecord,
+    "Shapes": ShapesRecord,
+    "Entity": Entity,
+    "Document": DocumentRecord,
+    "Manuscript": Manuscript,
+    "Snippet": Snippet,
+    "Mention": Mention,
+    "Claim": ClaimRecord,
+    "Conflict": ConflictRecord,
+    "Belief": Belief,
+    "Analysis": Analysis,
+    "Dismissal": Dismissal,
+    "Mismatch": Mismatch,
+    "ImportedFile": ImportedFile,
+    "Action": ActionRecord,
+    "Proposal": ProposalRecord,
+    "ReadingMark": ReadingMark,
+    "Policy": PolicyRecord,
+}
+KIND_NAMES = {kind: name for name, kind in KINDS.items()}
 PAIR = "urn:loregraph:opposites:"
 Properties = Iterator[tuple[Term, Term | None]]
 TRUE = literal(True)
 # Times and shares recur all through a large write.
 _common = lru_cache(maxsize=64, typed=True)(literal)
+
+
+def encode(record: Record) -> str:
+    """A record as JSON with one key, its kind: `{"Claim":{…}}`."""
+    return f'{{"{KIND_NAMES[type(record)]}":{record.model_dump_json()}}}'
+
+
+def decode(text: str) -> Record:
+    end = text.index('"', 2)
+    return KINDS[text[2:end]].model_validate_json(text[end + 2 : -1])
 
 
 def ontology_triples(ontology: Ontology) -> Iterator[Triple]:
@@ -187,7 +224,7 @@ def plain_triples(statement: Statement) -> list[Triple]:
         return []
     claim, name, subject = statement.claim, statement.predicate.name, thing(statement.subject)
     text = object_text_of(claim, statement.predicate)
-    value = _thing(statement.object_id) or _literal(text) or TRUE
+    value = thing_or_none(statement.object_id) or _literal(text) or TRUE
     ever = (subject, EVER[name], value)
     return [ever] if claim.valid_until else [ever, (subject, LORE[name], value)]
 
@@ -196,7 +233,7 @@ def _literal(value: str | int | float | None) -> Term | None:
     return None if value is None else literal(value)
 
 
-def _thing(id: str | None) -> Term | None:
+def thing_or_none(id: str | None) -> Term | None:
     return None if id is None else thing(id)
 
 
@@ -269,21 +306,21 @@ def _claim(claim: ClaimRecord, rulebook: Rulebook) -> Properties:
     predicate = rulebook.ontology.predicate(claim.predicate)
     text = object_text_of(claim, predicate)
     yield RDF.type, RDF.Statement
-    yield RDF.subject, _thing(claim.subject_entity_id)
+    yield RDF.subject, thing_or_none(claim.subject_entity_id)
     yield RDF.predicate, LORE[predicate.name]
-    yield RDF.object, _thing(claim.object_entity_id) or _literal(text) or TRUE
+    yield RDF.object, thing_or_none(claim.object_entity_id) or _literal(text) or TRUE
     yield LG.gloss, None if text else _literal(claim.object_text or None)
     yield LG.truth, LG[claim.truth_status]
     yield LG.state, LG[claim.state]
-    yield PROV.wasDerivedFrom, _thing(claim.snippet_id)
-    yield PROV.wasAttributedTo, _thing(claim.claimed_by_entity_id)
+    yield PROV.wasDerivedFrom, thing_or_none(claim.snippet_id)
+    yield PROV.wasAttributedTo, thing_or_none(claim.claimed_by_entity_id)
     yield LG.prevalence, _common(claim.belief_prevalence)
     yield LG.notes, _literal(claim.notes)
     yield LG.context, _literal(claim.context)
     yield LG.secret, _flag(claim.secret)
-    yield LG.supersededBy, _thing(claim.superseded_by)
-    yield LG.revealedIn, _thing(claim.revealed_in)
-    yield LG.replacedBy, _thing(claim.replaced_by)
+    yield LG.supersededBy, thing_or_none(claim.superseded_by)
+    yield LG.revealedIn, thing_or_none(claim.revealed_in)
+    yield LG.replacedBy, thing_or_none(claim.replaced_by)
     if claim.source:
         yield LG.source, _literal(claim.source.label)
         yield LG.sourceFile, _literal(claim.source.file)
@@ -326,7 +363,7 @@ def _conflict(conflict: ConflictRecord, rulebook: Rulebook) -> Properties:
         # lg:context is taken, as the property of a claim.
         yield LG.resolution, LG[choice.resolution.replace("context", "contextual")]
         yield LG.notes, _literal(choice.resolution_note)
-        yield LG.evidence, _thing(choice.evidence_snippet_id)
+        yield LG.evidence, thing_or_none(choice.evidence_snippet_id)
 
 
 @_properties.register

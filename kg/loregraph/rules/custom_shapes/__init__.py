@@ -1,1 +1,0 @@
-"""Shapes that a world uploads: SHACL Core, validated against canon as plain triples."""
