@@ -69,3 +69,14 @@ def test_relation_says_how_two_are_related_or_lists_the_ties_of_one(cli):
     assert "No such tie" in cli("relation", "Lakelands", "Elin", "--predicate", "cousin").out
     assert cli("relation", "Lakelands", "Elin", "Nobody").code == 2
     assert "Nothing has changed" in cli("ontology", "upgrade", "Lakelands").out
+
+
+def test_a_policy_is_saved_used_printed_and_deleted(cli, demo):
+    myths = "SELECT ?r { ?r lg:truth lg:IN_WORLD_TRUE }"
+    assert cli("policy", "Lakelands", "myths", myths).code == 0
+    assert cli("policy", "Lakelands").out.splitlines()[-1] == "myths"
+    assert cli("policy", "Lakelands", "myths").out.strip() == myths
+    found = cli("retrieve", "Lakelands", "Aldren", "--policy", "myths", "--json").json()
+    assert {claim["truth_status"] for claim in found["claims"]} == {"IN_WORLD_TRUE"}
+    assert cli("policy", "Lakelands", "myths", "--delete").code == 0
+    assert "no policy named" in cli("policy", "Lakelands", "myths").err

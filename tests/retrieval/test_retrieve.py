@@ -205,9 +205,9 @@ def test_a_new_ontology_rewords_claims(author, api):
 
 
 @pytest.mark.parametrize("reader", ["author", "player", "character"])
-@pytest.mark.parametrize(("query", "steps"), [("King", 0), ("King works", 1)])
-def test_a_retrieval_takes_at_most_six_queries_and_one_for_each_step_even_after_a_write(
-    author, library, monkeypatch, reader, query, steps
+@pytest.mark.parametrize("query", ["King", "King works"])
+def test_a_retrieval_takes_at_most_six_queries_after_a_write_and_else_none(
+    author, library, monkeypatch, reader, query
 ):
     king, snippet = author.entity("King"), author.snippet("The King works.")
     author.entity("Spy", secret=True)
@@ -219,8 +219,9 @@ def test_a_retrieval_takes_at_most_six_queries_and_one_for_each_step_even_after_
     queries, select = [], library._store.select
     monkeypatch.setattr(library._store, "select", lambda q: queries.append(q) or select(q))
     assert new in author.claims(query, **fields)
-    # This character's beliefs clash, and judging them after a write takes one more.
-    assert len(queries) <= 6 + max(steps, reader == "character")
+    assert len(queries) <= 6
+    queries.clear()
+    assert new in author.claims(query, **fields) and not queries
 
 
 @pytest.mark.parametrize(

@@ -83,6 +83,11 @@ class Indexer:
             if any(entity.secret for entity in entities):
                 self._secret_written = clock
 
+    def forget(self) -> None:
+        with self._lock:
+            self._close()
+            self._delete()
+
     def after_write(self) -> None:
         # The write is stored whatever happens here, and the next read tries again.
         if len(self._pending) >= _MOST_PENDING:

@@ -8,6 +8,7 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -74,7 +75,7 @@ def _bearers(ledger: Ledger) -> dict[str, set[str]]:
     """For each name that a secret entity has or had, or one that was merged into it: their ids."""
     marked = _in_both_graphs(ledger, "?r lg:secret true FILTER EXISTS { ?r a lg:Entity }")
     owners = {id: id for id, e in ledger.get(Entity, marked).items() if not e.merged_into}
-    gone = ledger.find(Entity, RDF.type, [LG.Entity], deleted=True) if owners else []
+    gone = _deleted_entities(ledger) if owners else []
     merged = {entity.id: entity.merged_into for entity in gone if entity.merged_into}
     for id, survivor in merged.items():
         while survivor in merged:
@@ -86,6 +87,10 @@ def _bearers(ledger: Ledger) -> dict[str, set[str]]:
         for name in {name for version in versions for name in version.names}:
             bearers[name].add(owners[id])
     return dict(bearers)
+
+
+def _deleted_entities(ledger: Ledger) -> list[Entity]:
+    return ledger.find(Entity, RDF.type, [LG.Entity], deleted=True)
 
 
 def _in_both_graphs(ledger: Ledger, pattern: str) -> list[str]:
@@ -122,7 +127,7 @@ class _Review:
             for iri, text, predicate in self._ledger.ask(QUERIES["texts"])
             if (is_worded_with_one(predicate) if predicate else holds_one(text))
         }
-        for e in self._ledger.each(Entity):
+        for e in chain(self._ledger.each(Entity), _deleted_entities(self._ledger)):
             texts = (*e.names, *e.tags, e.type, e.summary, e.description)
             if any(map(holds_one, filter(None, texts))):
                 ids.add(e.id)

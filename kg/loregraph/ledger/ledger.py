@@ -36,6 +36,9 @@ class Follower(Protocol):
     def note(self, change: Change) -> None:
         """Hear of a change that has been stored. The writer waits, so this must be quick."""
 
+    def forget(self) -> None:
+        """Hear that all that the world held has been replaced."""
+
     def after_write(self) -> None:
         """Called once the writer lock is free, to index what has been noted if that is much."""
 
@@ -239,6 +242,8 @@ class Ledger(View):
         self.write(edits)
         self.info, self.rulebook = change.info, change.rulebook
         if self.follower:
+            if any(edit.drop for edit in edits):
+                self.follower.forget()
             self.follower.note(change)
         self.clock = change.moment.last_sequence
 
