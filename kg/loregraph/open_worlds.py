@@ -72,7 +72,7 @@ class OpenWorlds:
             if not held or held.ledger.in_doubt or not CONFINEMENT.get().reaches(id):
                 return None
             self._recent.move_to_end(id)
-            return held
+        return None if self._store.may_have_lost(held.ledger.graphs.world) else held
 
     def find(self, name_or_id: str) -> Held:
         if held := self.at_hand(name_or_id):
@@ -147,6 +147,10 @@ class OpenWorlds:
         if id == self.restoring:
             raise Unavailable("This world is being restored from a backup. Try again shortly.")
         if held := self._held.get(id):
+            # Its index would know nothing of what another process has written.
+            held.ledger.in_doubt = held.ledger.in_doubt or self._store.has_lost(
+                held.ledger.graphs.world
+            )
             if not held.ledger.in_doubt:
                 return held
             self._forget(id)

@@ -39,6 +39,7 @@ WORDS = {
 FILES = {
     "import": "subject,predicate,object,valid_from\nWren,died_in,@,\n@,has_title,Queen,@\n",
     "sparql": 'SELECT ?s { ?s ?p "@" }',
+    "policies": 'SELECT ?r { ?r ?p "@" }',
     "shapes": "@prefix sh: <http://www.w3.org/ns/shacl#> . "
     "@prefix lore: <https://w3id.org/loregraph/lore#> . "
     '<urn:x:s> a sh:PropertyShape ; sh:targetClass lore:Character ; sh:message "@" ; '
@@ -109,6 +110,8 @@ class Fuzzer:
             "ontology": served.http.get("/worlds/Lakelands/ontology").text
             + '\nlore:died_in rdfs:comment "@" .'
         }
+        for name in WORDS["predicate"]:
+            served.http.put(f"/worlds/Lakelands/policies/{name}", content=FILES["policies"])
         self.faults, self.succeeded, self.sent = {}, set(), 0
 
     def fuzz(self, operation):
@@ -151,7 +154,9 @@ class Fuzzer:
         return parts | {"path_parameters": self.path(case, first)}
 
     def file_for(self, case):
-        return case.method != "GET" and self.files.get(case.path.rpartition("/")[2])
+        return case.method in ("POST", "PUT") and self.files.get(
+            case.path.removesuffix("/{name}").rpartition("/")[2]
+        )
 
     def send_odd(self, case, parts, trail):
         if len(trail) == 1 and trail != ("body",):
@@ -170,7 +175,7 @@ class Fuzzer:
         if (file := self.file_for(generated)) and isinstance(parts.get("body"), str | int):
             text = re.sub(r"@(?!prefix|base|en)", lambda _: str(parts["body"]), file)
             parts["body"] = text.encode(errors="surrogatepass")
-            media_type = "application/sparql-query" if "sparql" in generated.path else media_type
+            media_type = "application/sparql-query" if "SELECT" in file else media_type
         case = generated.operation.Case(media_type=media_type, **parts)
         response = case.call(base_url=self.served.url, session=self.session)
         self.sent += 1

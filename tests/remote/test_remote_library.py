@@ -2,6 +2,7 @@
 
 import threading
 from base64 import b64encode
+from contextlib import suppress
 from uuid import uuid4
 
 import pytest
@@ -45,8 +46,9 @@ def served(open_library, proxy):
 
 def test_the_store_goes_down_and_comes_back(served, proxy):
     api = served()
+    king = f"/entities/{api.get('/entities').json()[0]['id']}"
     proxy.stop()
-    for reply in (api.get("/entities"), api.claim("title", "King"), api.get("/sparql?query=ASK{}")):
+    for reply in (api.get(king), api.claim("title", "King"), api.get("/sparql?query=ASK{}")):
         assert reply.status_code == 503
     proxy.start()
     assert api.claim("title", "King").status_code == 201
@@ -65,10 +67,29 @@ def test_a_dropped_write_is_stored_once_or_not_at_all(served, proxy, fault, stor
     assert api.claim("died_in", "1040").status_code == (409 if stored else 201)
 
 
+def test_a_process_that_lost_its_lease_does_not_answer_from_its_index(
+    served, proxy, open_library, engine, eventually
+):
+    api = served(store_lease_seconds=1)
+    assert api.get("/claims").json() == []
+    proxy.stop()
+    successor = open_library(engine, store_lease_seconds=1)
+
+    def has_taken_over():
+        with suppress(Refused):
+            return successor.world(api.world.id).claims.add(loregraph.ClaimDraft(predicate="rains"))
+
+    eventually(has_taken_over)
+    proxy.start()
+    assert api.get("/claims").status_code == 409
+    successor.close()
+    assert [claim["predicate"] for claim in api.get("/claims").json()] == ["rains"]
+
+
 def test_a_slow_store_gives_503(served, proxy):
     api, recovered = served(store_seconds=2), threading.Event()
     proxy.fault = lambda request: recovered.wait() and None
-    reply = api.get("/entities")
+    reply = api.get("/ontology")
     assert (reply.status_code, "within 2 s" in reply.text) == (503, True)
     proxy.fault = forward
     recovered.set()
@@ -171,7 +192,7 @@ def test_one_folder_keeps_each_stores_caches_apart(open_library, engine, proxy, 
         world = open_library(settings, folder).create_world(f"Cached {uuid4()}")
         world.claims.add(loregraph.ClaimDraft(predicate="rains"))
         assert world.retrieval.retrieve("rains").claims
-    assert len({claims.parents[1] for claims in folder.rglob("claim") if claims.is_dir()}) == 3
+    assert len({index.parents[1] for index in folder.rglob("index.sqlite")}) == 3
 
 
 @pytest.mark.parametrize(("step", "words"), [(1, "newer loregraph"), (-1, "restore it into")])

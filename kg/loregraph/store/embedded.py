@@ -86,6 +86,12 @@ class EmbeddedStore:
     def hold(self, world: Term) -> None:
         """The folder's lock keeps other writers out, and a failed write is resolved at once."""
 
+    def may_have_lost(self, world: Term) -> bool:
+        return False
+
+    def has_lost(self, world: Term) -> bool:
+        return False
+
     def write(self, world: Term, edits: Sequence[Edit]) -> None:
         with self._writable():
             if sum(len(e.add) + len(e.remove) + len(e.unset) for e in edits) < BULK_TRIPLES:

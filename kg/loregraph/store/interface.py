@@ -41,6 +41,12 @@ class Store(Protocol):
         Once this returns, no write to the world that was made before can still take effect.
         """
 
+    def may_have_lost(self, world: Term) -> bool:
+        """Whether another process could have taken a world that was held. It makes no request."""
+
+    def has_lost(self, world: Term) -> bool:
+        """Whether one has. Holding the world again then takes it afresh."""
+
     def write(self, world: Term, edits: Sequence[Edit]) -> None:
         """Apply every edit, or none, for a world that is held.
 

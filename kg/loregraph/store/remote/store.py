@@ -69,6 +69,18 @@ class RemoteStore:
             if world not in self._stamps:
                 self._take(world)
 
+    def may_have_lost(self, world: Term) -> bool:
+        return self._leases.has_lapsed(world)
+
+    def has_lost(self, world: Term) -> bool:
+        if not self.may_have_lost(world):
+            return False
+        with self._lock(world):
+            if self._leases.still_stands(world):
+                return False
+            self._stamps.pop(world, None)
+            return True
+
     def write(self, world: Term, edits: Sequence[Edit]) -> None:
         erased = not any(e.add for e in edits) and any(e.drop and e.graph == world for e in edits)
         stamp = None if erased else uuid4().hex

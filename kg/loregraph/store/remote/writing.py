@@ -66,6 +66,19 @@ class Leases:
         self._valid: dict[Term, Term] = {}
         self._doubtful: dict[Term, set[Term]] = {}
         """Leases under which a request has gone unanswered, and may yet be applied."""
+        self._expiry = 0.0
+        self._lapsed: set[Term] = set()
+        """The worlds whose leases ran out before a renewal, and so may have been revoked."""
+
+    def has_lapsed(self, world: Term) -> bool:
+        return world in self._lapsed or time.time() > self._expiry
+
+    def still_stands(self, world: Term) -> bool:
+        """Renew the leases, and look whether this one was revoked meanwhile."""
+        self._renew()
+        stands = self._valid.get(world) in [bid.lease for bid in self._bids(world)]
+        self._lapsed.discard(world)
+        return stands
 
     def in_doubt(self) -> list[Term]:
         return list(self._doubtful)
@@ -91,6 +104,7 @@ class Leases:
         self._revoke([bid.lease for bid in earlier], *lapsed)
         self._doubtful.pop(world, None)
         self._valid[world] = lease
+        self._lapsed.discard(world)
 
     def update(self, world: Term, *operations: str, last: bool = False) -> None:
         """Run operations if the lease still stands. After the `last`, it is given up."""
@@ -112,7 +126,7 @@ class Leases:
     def renew(self) -> None:
         """One request, however many worlds are held."""
         if self._valid or self._doubtful:
-            self._endpoint.update(*self._renewal())
+            self._renew()
 
     def close(self) -> None:
         valid, self._valid = list(self._valid.values()), {}
@@ -129,7 +143,7 @@ class Leases:
         self._has_bid = True
         name = literal(f"process {os.getpid()} on {socket.gethostname()}")
         bid = insert((lease, _ON, world), (lease, _HOLDER, self._me), (lease, _NAME, name))
-        self._endpoint.update(*self._renewal(), bid, f"CREATE GRAPH {lease}")
+        self._renew(bid, f"CREATE GRAPH {lease}")
         patience = time.monotonic() + self._seconds / 10
         while True:
             bids = self._bids(world)
@@ -157,9 +171,13 @@ class Leases:
     def _is_rival(self, bid: Bid) -> bool:
         return bid.holder != self._me and bid.until > time.time() * 1000
 
-    def _renewal(self) -> list[str]:
-        until = literal(int((time.time() + self._seconds) * 1000))
-        return [delete(self._me), insert((self._me, _UNTIL, until))]
+    def _renew(self, *also: str) -> None:
+        expiry = time.time() + self._seconds
+        renewal = insert((self._me, _UNTIL, literal(int(expiry * 1000))))
+        self._endpoint.update(delete(self._me), renewal, *also)
+        if time.time() > self._expiry:
+            self._lapsed.update([*self._valid, *self._doubtful])
+        self._expiry = expiry
 
     def _revoke(self, leases: Collection[Term], *afterwards: str) -> None:
         if not leases:
