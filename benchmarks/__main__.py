@@ -1,10 +1,12 @@
-"""Run the benchmarks, and print the tables of docs/benchmarks.md."""
+"""Run the benchmarks, and print their figures and targets."""
 
 import argparse
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import product
 from pathlib import Path
 from statistics import median
 
@@ -16,12 +18,12 @@ from benchmarks.crowd import crowd
 from benchmarks.growth import growth
 from benchmarks.harness import Server, Timing, serving
 from benchmarks.realm import Realm, peak_memory
-from benchmarks.report import HUGE, LARGE, SMALL, Figures
+from benchmarks.report import HUGE, LARGE, RESTARTED, SMALL, Figures
 from benchmarks.stores import stores
 from benchmarks.turns import in_turns
 from benchmarks.writes import writes
 
-PARTS = ("crowd", "embeddings", "imports", "baselines", "growth", "stores")
+PARTS = ("crowd", "embeddings", "imports", "baselines", "growth", "stores", "worlds")
 
 
 def main() -> None:
@@ -40,6 +42,7 @@ def main() -> None:
         folders = {size: scratch.enter_context(_data_folder()) for size in sizes}
         for size, folder in folders.items():
             _fill(figures, folder, size)
+        _restarts(figures, folders)
         with ExitStack() as running:
             servers = {size: running.enter_context(serving(folders[size])) for size in folders}
             _measure(figures, servers)
@@ -49,6 +52,8 @@ def main() -> None:
             _with_embeddings(figures, folders[LARGE])
     if LARGE in sizes and "imports" not in options.skip:
         _imports(figures, pairs=5 if options.thorough else 1)
+    if "worlds" not in options.skip:
+        _many_worlds(figures, 5000 if options.thorough else 500)
     if "baselines" not in options.skip:
         insert, validation = baselines()
         figures.alone["ungated Oxigraph insert of a claim, ms"] = 1000 * insert
@@ -74,18 +79,34 @@ def _fill(figures: Figures, folder: Path, size: int) -> None:
         with peak_memory(server) as memory:
             figures.note("import, for each claim", size, realm.import_claims())
         figures.note("peak memory of the import, MB", size, max(memory))
+        realm.import_tales()
+        for name, timing in reads.firsts(realm, "after the import"):
+            figures.note(name, size, timing)
+    # On a server of its own, so that its peak is not the import's.
+    with serving(folder) as server:
+        realm = Realm(server.client, "Benchmark", size)
         with peak_memory(server) as memory:
             figures.note("audit, for each claim", size, reads.audit(realm))
         figures.note("peak memory of the audit, MB", size, max(memory))
-        realm.import_tales()
-        figures.note("building the search index, for each claim", size, reads.indexing(realm))
+
+
+def _restarts(figures: Figures, folders: dict[int, Path]) -> None:
+    """The sizes in turn, five times over."""
+    found: defaultdict[tuple[str, int], list[Timing]] = defaultdict(list)
+    for _, (size, folder) in product(range(5), folders.items()):
+        with serving(folder) as server:
+            for name, timing in reads.firsts(Realm(server.client, "Benchmark", size), RESTARTED):
+                found[name, size].append(timing)
+    for (name, size), timings in found.items():
+        seconds, health = median(t.seconds for t in timings), median(t.health for t in timings)
+        figures.note(name, size, Timing(seconds, health))
 
 
 def _measure(figures: Figures, servers: dict[int, Server]) -> None:
     realms = [Realm(server.client, "Benchmark", size) for size, server in servers.items()]
     for size, server in servers.items():
         figures.note("start-up, s", size, server.start_up)
-    parts = (reads.firsts, reads.lists, writes, reads.retrievals, reads.cousins, reads.sparql)
+    parts = (reads.lists, writes, reads.retrievals, reads.cousins, reads.sparql)
     for part in (*parts, reads.pages):
         some = [realm for realm in realms if part is not reads.pages or realm.claims <= LARGE]
         for realm, timings in zip(some, in_turns(part, some), strict=True):
@@ -122,6 +143,20 @@ def _crowd(figures: Figures, server: Server, seconds: float) -> None:
     figures.alone["errors among 32 clients"] = sum(fifth.errors for fifth in fifths)
     figures.alone["MB after the first fifth"] = memory[0]
     figures.alone["MB after the last fifth"] = memory[-1]
+
+
+def _many_worlds(figures: Figures, count: int) -> None:
+    """Small worlds in one server, each made and written to, and then each asked."""
+    with _data_folder() as folder, serving(folder) as server:
+        paths = []
+        for number in range(count):
+            world = server.client.send("POST", "/worlds", {"name": f"World {number}"})
+            paths.append(f"/worlds/{world['id']}")
+            server.client.send("POST", f"{paths[-1]}/claims", {"predicate": "rains"})
+        for path in paths:
+            assert server.client.send("POST", f"{path}/retrieve", {"query": "rains"})["claims"]
+        figures.alone[f"memory with {count:,} small worlds, MB"] = server.megabytes
+        figures.alone[f"threads with {count:,} small worlds"] = server.process.num_threads()
 
 
 def _with_embeddings(figures: Figures, folder: Path) -> None:

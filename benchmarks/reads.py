@@ -12,15 +12,17 @@ from benchmarks.writes import Measures, claim
 from loregraph.lore.policy import BuiltInPolicy
 
 
-def firsts(realm: Realm) -> Measures:
-    """The requests that load what a server keeps in memory."""
+def firsts(realm: Realm, when: str) -> Measures:
+    """The first request of each kind."""
 
     def once(body: Any) -> Timing:
         return realm.client.time(lambda _: realm.post("/retrieve", body), 1, 0)
 
-    yield "first page after start-up", realm.client.time(lambda _: realm.get("/claims"), 1, 0)
-    yield "first retrieval after start-up", once({"query": "gate"})
-    yield "first retrieval as a character", once({"query": "gate", "as_entity_id": realm.person(0)})
+    question = f"Who guarded the gate of {lore.town(0)[1]}?"
+    yield f"first list {when}", realm.client.time(lambda _: realm.get("/claims"), 1, 0)
+    yield f"first retrieval {when}", once({"query": question})
+    character = {"query": question, "as_entity_id": realm.person(0)}
+    yield f"first retrieval as a character {when}", once(character)
 
 
 def lists(realm: Realm) -> Measures:
@@ -97,13 +99,6 @@ def audit(realm: Realm) -> Timing:
     """The time for each claim."""
     health = realm.client.health()
     assert realm.post("/audit")["conforms"]
-    return Timing(realm.client.elapsed / realm.claims, health)
-
-
-def indexing(realm: Realm) -> Timing:
-    """The time for each claim, which the first retrieval after an import waits for."""
-    health = realm.client.health()
-    assert realm.post("/retrieve", {"query": "gate"})["total_results"]
     return Timing(realm.client.elapsed / realm.claims, health)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from benchmarks.harness import Timing, number
 
 SMALL, LARGE, HUGE = 1000, 100_000, 1_000_000
+RESTARTED = "after a restart"
 
 Measure = Callable[["Figures"], float]
 
@@ -64,6 +65,21 @@ def _growth(name: str, small: int = SMALL, large: int = LARGE) -> Measure:
 
 
 TARGETS: dict[str, tuple[float, Measure]] = {
+    **{
+        f"first {read} {RESTARTED} at {size:,} claims, against 1,000": (
+            most,
+            lambda f, name=f"first {read} {RESTARTED}", size=size: (
+                f.seconds(name, size) / f.seconds(name, SMALL)
+            ),
+        )
+        for size, most in ((LARGE, 2), (HUGE, 3))
+        for read in ("list", "retrieval", "retrieval as a character")
+    },
+    "memory at 1,000,000 claims, MB": (1500, lambda f: f.trips("memory after all these, MB", HUGE)),
+    "audit's memory at 1,000,000 claims, MB": (
+        2000,
+        lambda f: f.trips("peak memory of the audit, MB", HUGE),
+    ),
     "write": (8, lambda f: f.trips("write")),
     "write, against 1,000 claims": (1.3, _growth("write")),
     "write on a hub of 10,000 claims": (8, lambda f: f.trips("write on a hub")),
@@ -79,6 +95,7 @@ TARGETS: dict[str, tuple[float, Measure]] = {
             f.trips("write with a shape of its own") / f.trips("write with no shape of its own")
         ),
     ),
+    "retrieval": (25, lambda f: f.trips("retrieval")),
     "retrieval, worst case": (40, lambda f: f.worst("retrieval")),
     "retrieval with embeddings, worst case": (80, lambda f: f.worst("hybrid retrieval")),
     "retrieval at 1,000,000 claims, against 100,000": (1.5, _growth("retrieval", LARGE, HUGE)),
