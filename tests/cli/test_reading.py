@@ -79,4 +79,5 @@ def test_a_policy_is_saved_used_printed_and_deleted(cli, demo):
     found = cli("retrieve", "Lakelands", "Aldren", "--policy", "myths", "--json").json()
     assert {claim["truth_status"] for claim in found["claims"]} == {"IN_WORLD_TRUE"}
     assert cli("policy", "Lakelands", "myths", "--delete").code == 0
+    assert "neither a name" in cli("policy", "Lakelands", "..", "--delete").err
     assert "no policy named" in cli("policy", "Lakelands", "myths").err

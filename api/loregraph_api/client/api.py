@@ -41,6 +41,9 @@ class Api:
     def request(
         self, method: str, path: str, params: dict[str, Any] | None = None, **sent: Any
     ) -> httpx.Response:
+        if dots := {".", ".."}.intersection(path.split("/")):
+            # In a URL these would lead to another route.
+            raise Failure(f"“{dots.pop()}” is neither a name nor an id. Check what you typed.")
         given = {name: value for name, value in (params or {}).items() if value is not None}
         try:
             response = self.http.request(method, self.base + path, params=given, **sent)

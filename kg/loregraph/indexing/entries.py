@@ -9,7 +9,7 @@ from loregraph.canon.claim_filter import readable_days
 from loregraph.canon.links import text_keys
 from loregraph.canon.names import name_keys
 from loregraph.ledger.encoding import KIND_NAMES, encode
-from loregraph.ledger.index import Entry, about_key
+from loregraph.ledger.index import Entry, about_key, digest
 from loregraph.ledger.view import View
 from loregraph.lore.belief import Belief
 from loregraph.lore.claim import MENTIONED, ClaimRecord
@@ -22,7 +22,7 @@ from loregraph.lore.names import text_key
 from loregraph.lore.ontology import Predicate
 from loregraph.retrieval.corrections import Succession, correction_keys
 from loregraph.retrieval.retrieval import TAG
-from loregraph.retrieval.search import digest, searchable
+from loregraph.retrieval.search import searchable
 from loregraph.retrieval.visibility import DISPUTES
 from loregraph.store.terms import LG
 from loregraph.views.timeline import event_of

@@ -26,7 +26,7 @@ from loregraph.indexing.entries import entries
 from loregraph.indexing.secrets import QUERIES, update_secrets
 from loregraph.ledger.change import Change
 from loregraph.ledger.collector import collector_paused
-from loregraph.ledger.index import LAYOUT, Index, Overlay, Rows, StoredIndex, Topic
+from loregraph.ledger.index import LAYOUT, Index, Overlay, Rows, StoredIndex, Topic, digest
 from loregraph.ledger.ledger import Ledger
 from loregraph.ledger.view import View
 from loregraph.lore.claim import ClaimRecord
@@ -39,7 +39,6 @@ from loregraph.lore.rulebook import Rulebook
 from loregraph.lore.world import CALENDAR_ID, ONTOLOGY_ID, WorldInfo
 from loregraph.retrieval import policies
 from loregraph.retrieval.corrections import successions
-from loregraph.retrieval.search import digest
 from loregraph.retrieval.secret_names import SecretMatcher, secret_names
 from loregraph.store.terms import LG, PROV, id_of
 
@@ -261,7 +260,7 @@ class _Update:
         self._causes: list[Rows] = [np.zeros(0, np.intp)]
         """Of those, the ones whose digest has changed."""
         self._entities: list[Entity] = []
-        """Those that are new, or whose digest has changed."""
+        """Those that could change the secret names."""
         self._has_secret = False
 
     def run(self, ids: list[str]) -> set[Topic]:
@@ -316,7 +315,8 @@ class _Update:
             self._has_secret |= getattr(record, "secret", False)
             if isinstance(record, Mention):
                 following.append(record.snippet_id)
-            elif isinstance(record, Entity) and shared_differs:
+            # A secret keeps each name that it has had, even between two updates.
+            elif isinstance(record, Entity) and (shared_differs or record.secret or record.gone):
                 self._entities.append(record)
         sides = {id for r in records if isinstance(r, ConflictRecord) for id in r.claim_ids}
         # A side may come in a later batch, and so have no row yet.

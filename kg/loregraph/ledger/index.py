@@ -18,6 +18,7 @@ from abc import ABC, abstractmethod
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from hashlib import blake2b
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
@@ -303,7 +304,7 @@ class StoredIndex(Index):
 
     def keys(self, prefix: str, containing: str = "") -> list[tuple[str, int, int]]:
         query = """SELECT substr(key, length(?1) + 1) AS rest, data FROM postings
-            WHERE key BETWEEN ?1 AND ?1 || char(1114111) AND instr(rest, ?2)"""
+            WHERE key BETWEEN ?1 AND ?1 || x'ff' AND instr(rest, ?2)"""
         found = self._db.execute(query, [prefix, _text(containing)])
         return [
             (rest, *posting)
@@ -553,6 +554,14 @@ class Overlay(Index):
         each = np.broadcast_to(values, rows.shape).tolist()
         self._values[column].update(zip(rows.tolist(), each, strict=True))
         self._columns.pop(column, None)
+
+
+def digest(text: str) -> int:
+    """64 bits that stand for a text, or 0 for none."""
+    if not text:
+        return 0
+    hashed = blake2b(text.encode(errors="surrogatepass"), digest_size=8)
+    return int.from_bytes(hashed.digest(), signed=True)
 
 
 def about_key(kind: str, entity_id: str) -> str:

@@ -22,6 +22,7 @@ from numpy.typing import NDArray
 from loregraph.caches import DiskCache
 from loregraph.errors import LoreError, Unavailable
 from loregraph.ledger.index import Index, Mask, Rows
+from loregraph.ledger.index import digest as text_digest
 from loregraph.ledger.view import View
 from loregraph.retrieval.words import sentences
 
@@ -354,10 +355,12 @@ class Vectors:
             return
         with suppress(LoreError):
             with self._world.index() as now:
-                if now is not self._stored or index[_prose(private)][row] != digest:
+                details = index.details(np.array([row])) if now is self._stored else [{}]
+                text = details[0].get(_prose(private), "")
+                if text_digest(text) != digest:
+                    # It has been edited or deleted since.
                     self._asked.discard(digest)
                     return
-                text = index.details(np.array([row]))[0][_prose(private)]
             vectors = self._embedder.prose(text)
             with self._world.index() as now:
                 if now is self._stored:

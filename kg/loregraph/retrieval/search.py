@@ -10,13 +10,12 @@ from array import array
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
-from hashlib import blake2b
 from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from loregraph.ledger.index import Entry, Index, Mask, Rows, about_key
+from loregraph.ledger.index import Entry, Index, Mask, Rows, about_key, digest
 from loregraph.retrieval.embeddings import Quantised, Scores, Vectors
 from loregraph.retrieval.words import name_terms, sentence_terms, sentences
 
@@ -77,14 +76,6 @@ def searchable(
         prose=digest(prose.get("prose", "")),
         public_prose=digest(prose.get("public_prose", "")),
     )
-
-
-def digest(text: str) -> int:
-    """64 bits that stand for a text, or 0 for none."""
-    if not text:
-        return 0
-    hashed = blake2b(text.encode(errors="surrogatepass"), digest_size=8)
-    return int.from_bytes(hashed.digest(), signed=True)
 
 
 def _add_words(

@@ -18,7 +18,6 @@ import numpy as np
 from loregraph.canon.claim_filter import readable_days
 from loregraph.canon.names import of_type, search_names
 from loregraph.errors import Invalid
-from loregraph.ledger.change import WriteTime
 from loregraph.ledger.index import Index, Mask
 from loregraph.ledger.index_view import IndexView
 from loregraph.ledger.ledger import Ledger
@@ -27,7 +26,7 @@ from loregraph.lore.claim import ClaimRecord, Source
 from loregraph.lore.conflict import ConflictRecord
 from loregraph.lore.document import DocumentRecord, Manuscript, Mention, Snippet, SnippetCard
 from loregraph.lore.entity import Entity
-from loregraph.lore.model import R, Record, V, Value
+from loregraph.lore.model import R, Record, V, Value, microseconds
 from loregraph.lore.sentences import sentence
 from loregraph.retrieval.cards import (
     Audience,
@@ -204,8 +203,8 @@ class Reader:
             return True
         if self.sees_all:
             return False
-        # A write is in the store a moment before it is in the index. Until then it is hidden.
-        return record.updated_at > self._heard or not self._allows(record.id)
+        # A record that was read just before or after a write is not the one that has been judged.
+        return microseconds(record.updated_at) not in self._revisions_allowed(record.id)
 
     def as_seen(self, record: R) -> R:
         """A record less what a hidden conflict did to it, and the fields that name a secret."""
@@ -250,7 +249,7 @@ class Reader:
             if unread and unread & names_in_text(self._ledger, index, text):
                 return True
             named = () if self.is_author else secret_names(index).in_text(text, True)
-        return not all(map(self._allows, named))
+        return not all(map(self._revisions_allowed, named))
 
     def has_yet_to_read(self, id: str) -> bool:
         self._refresh()
@@ -266,15 +265,18 @@ class Reader:
         self._refresh()
         return self._seen.index()
 
-    def _allows(self, id: str) -> bool:
+    def _revisions_allowed(self, id: str) -> tuple[int, ...]:
+        """None if it is hidden. Else its record time as stored, and as they see it."""
         if id not in self._allowed:
             with self._seen.index() as index:
-                self._allowed[id] = bool(self.visibility.mask(index)[index.row(id)])
+                row, indexes = index.row(id), (index.stored, index)
+                is_allowed = row and self.visibility.mask(index)[row]
+                self._allowed[id] = tuple(int(i["revision"][row]) for i in indexes if is_allowed)
         return self._allowed[id]
 
-    def _refresh(self) -> None:
+    def _refresh(self, clock: int | None = None) -> None:
         """Take up the world's secrets and beliefs, if anything has been written since last time."""
-        ledger, clock = self._ledger, self._ledger.clock
+        ledger, clock = self._ledger, clock or self._ledger.clock
         if self._clock == clock:
             return
         self.visibility, self.versions = Visibility(), AS_STORED
@@ -285,8 +287,8 @@ class Reader:
                 clock = index.stored.clock
         self._seen = view_with(ledger, self.versions, self._entities)
         self._stored = IndexView(ledger)
-        self._allowed: dict[str, bool] = {}
-        self._heard, self._clock = WriteTime(clock).time, clock
+        self._allowed: dict[str, tuple[int, ...]] = {}
+        self._clock = clock
 
     def _read_visibility(self, index: Index) -> None:
         ledger, unread, beliefs = self._ledger, NOTHING_UNREAD, None
@@ -327,8 +329,9 @@ class Reader:
         """Only the author is led from a merged duplicate to the entity that it became."""
         if self.sees_all:
             return self._ledger.entity(id)
-        self.require(Entity, id)
-        return self.as_seen(self._ledger.one(Entity, id))
+        for entity in self._among([self._ledger.one(Entity, id)]):
+            return cast(Entity, entity)
+        raise missing(Entity, id)
 
     def require(self, kind: type[Record], id: str) -> None:
         """Raise the same NotFound for a hidden id as for an unknown one."""
@@ -358,8 +361,10 @@ class Reader:
 
     def read(self, ids: Collection[str]) -> "Cards":
         """Fetch some records of any kinds at once, to make their cards from."""
-        self._refresh()
-        return Cards(self, self._stored, ids)
+        # Under one lock, so that the records and their secrecy are of one moment.
+        with self._ledger.index() as index:
+            self._refresh(index.stored.clock)
+            return Cards(self, self._stored, index, ids)
 
     def records(self, ids: Iterable[str]) -> dict[str, ClaimRecord]:
         """Claims as `as_seen` gives them, hidden or not. They are to reason with, never to show."""
@@ -398,12 +403,11 @@ class Reader:
 class Cards:
     """Some records, with all the others that their cards need, as one reader sees them."""
 
-    def __init__(self, reader: Reader, stored: View, ids: Collection[str]) -> None:
+    def __init__(self, reader: Reader, stored: View, index: Index, ids: Collection[str]) -> None:
         self._reader, self._level, self._ontology = reader, reader.level, stored.rulebook.ontology
         self._corrections = Corrections(stored, reader)
-        with stored.index() as index:
-            disputes = index.with_key(*(DISPUTES + id for id in ids))
-            conflict_ids = index.ids(np.unique(disputes)) if len(disputes) else []
+        disputes = index.with_key(*(DISPUTES + id for id in ids))
+        conflict_ids = index.ids(np.unique(disputes)) if len(disputes) else []
         self._records: dict[str, Record] = {}
         wanted = {*ids, *conflict_ids}
         wanted.update(id for c in reader.versions.conflicts.values() for id in c.claim_ids)
@@ -411,8 +415,8 @@ class Cards:
             found = stored.get(Record, wanted)
             self._records |= {id: reader.as_seen(record) for id, record in found.items()}
             wanted = {id for r in found.values() for id in _needs(r) if id} - self._records.keys()
-        with stored.index() as index:
-            secrecy = index["hidden"][index.rows(self._records)].tolist()
+        secrecy = index["hidden"][index.rows(self._records)].tolist()
+        self._hidden = {id for id, record in self._records.items() if reader.hides(record)}
         self._secret = {id for id, hidden in zip(self._records, secrecy, strict=True) if hidden}
         conflicts = [c for c in self._of(ConflictRecord, conflict_ids) if c.status == "open"]
         conflicts += reader.versions.conflicts.values()
@@ -477,6 +481,8 @@ class Cards:
         is_set_aside = isinstance(record, ClaimRecord) and record.state not in ("active", "staged")
         if record.gone or (is_set_aside and self._level < Level.AUTHOR):
             return False
+        if self._records.get(record.id) is record:
+            return record.id not in self._hidden
         return not self._reader.hides(record)
 
     def _of(self, kind: type[R], ids: Iterable[str | None]) -> list[R]:

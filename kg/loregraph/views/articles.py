@@ -168,8 +168,10 @@ class Articles:
             limit,
         )
         with beliefs.view.index() as index:
-            mask = beliefs.claims(index) & beliefs.setting.common_knowledge(index, ledger)
-            shared = [claim for claim in page if mask[index.row(claim.id)]]
+            common = beliefs.setting.common_knowledge(index.stored, ledger)
+            shared = [
+                claim for claim in page if claim.id in beliefs and common[index.row(claim.id)]
+            ]
         return Page(list(cite(self._ledger, shared).values()), page.total)
 
     def _beliefs(self, entity_id: str) -> CharacterBeliefs:
