@@ -182,3 +182,22 @@ def test_idle_worlds_let_go_of_their_files_and_lose_nothing(tmp_path, author_of,
         assert first.claim(king, "likes", "figs") in first.claims("figs")
         for number in range(12):
             assert author_of(library.world(f"World {number}")).claims(f"fish{number}")
+
+
+def test_a_secret_keeps_a_name_that_it_had_only_between_two_reads(author):
+    spy = author.entity("Vex", secret=True)
+    song = author.claim(author.entity("Ada"), "hums", "a song of Zed")
+    assert author.claims("hums", audience="player") == [song]
+    for name in ("Zed", "Vex"):
+        author.world.entities.update(spy, EntityPatch(canonical_name=name, aliases=[]))
+    assert author.claims("hums", audience="player") == []
+
+
+def test_a_record_read_before_a_write_is_not_judged_by_what_follows(author):
+    author.entity("Zyx", secret=True)
+    ada = author.entity("Ada", summary="Ada serves Zyx.")
+    reader, before = author.world.retrieval.reader("player"), author.world.entities.get(ada)
+    cards = reader.read([ada])
+    after = author.world.entities.update(ada, EntityPatch(summary="Ada fishes."))
+    assert (reader.hides(before), reader.hides(after)) == (True, False)
+    assert [card.summary for card in cards.entities([ada])] == [None]

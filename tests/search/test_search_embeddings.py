@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from loregraph.ledger.index import Overlay
 from loregraph.retrieval import embeddings as model
 from loregraph.retrieval.embeddings import DEFAULT_MODEL, Embedder
 from search.corpus import Corpus, Item
@@ -85,6 +86,20 @@ def test_a_model_in_a_folder_and_its_cache_on_disk(embedder, tmp_path, monkeypat
     assert (found(index, PARAPHRASE), embedded) == (["king"], [PARAPHRASE])
     second.close()
     assert (found(index, PARAPHRASE), found(index, "lake")) == ([], ["king"])
+
+
+def test_what_is_edited_or_deleted_while_it_waits_gets_no_wrong_vector(embedder):
+    index = Corpus(embedder=embedder)
+    with index.index() as stored:
+        index.put(TALES)
+        overlay = Overlay(stored)
+        overlay.put([index.entry(replace(TALES[0], rank=1))])
+        index.search("lake", overlay=overlay)
+        index.put([replace(TALES[1], text=TALES[0].text)], remove=["king", "sheep"])
+    embedder.wait(60)
+    index.put([TALES[1]])
+    assert embedder.wait(60) and embedder.why_lexical is None
+    assert found(index, PARAPHRASE) == []
 
 
 def test_saved_vectors_are_used_at_once(embedder, tmp_path):
