@@ -285,22 +285,23 @@ class StoredIndex(Index):
             self._forget_rows()
         known = self._rows
         if unknown := {_text(id): id for id in ids if id and id not in known}:
-            query = f"SELECT json_group_object(id, row) FROM rows WHERE id IN {_AMONG}"
+            query = f"SELECT json_group_object(rows.id, row) FROM {_EACH} rows ON rows.id = value"
             found = json.loads(self._value(query, list(unknown)))
             known.update((unknown[id], row) for id, row in found.items())
         return np.array([known.get(id, 0) for id in ids], np.intp)
 
     def ids(self, rows: Rows) -> list[str]:
         wanted = rows.tolist()
-        query = f"SELECT json_group_object(row, id) FROM rows WHERE row IN {_AMONG}"
+        query = f"SELECT json_group_object(row, rows.id) FROM {_EACH} rows ON row = value"
         found = json.loads(self._value(query, wanted)) if wanted else {}
         ids = [found.get(str(row)) or _CONSTANTS[row] for row in wanted]
         self._rows.update(zip(ids[:100], wanted, strict=False))
         return ids
 
     def postings(self, *keys: str) -> NDArray[np.void]:
-        query = f"SELECT CAST(group_concat(data, '') AS BLOB) FROM postings WHERE key IN {_AMONG}"
-        return np.frombuffer(self._value(query, list(map(_text, keys))) or b"", _POSTING)
+        query = f"""SELECT CAST(group_concat(data, '') AS BLOB)
+            FROM {_EACH} postings ON postings.key = value"""
+        return np.frombuffer(self._value(query, [*set(map(_text, keys))]) or b"", _POSTING)
 
     def keys(self, prefix: str, containing: str = "") -> list[tuple[str, int, int]]:
         query = """SELECT substr(key, length(?1) + 1) AS rest, data FROM postings
@@ -326,10 +327,10 @@ class StoredIndex(Index):
 
     def notes(self, topic: str, ids: Iterable[str] | None = None) -> dict[str, Any]:
         """What has been noted on a topic: all of it, or that for some ids."""
-        query = "SELECT id, note FROM notes WHERE topic = ?"
         if ids is None:
-            return dict(self._db.execute(query, [topic]))
-        return dict(self._db.execute(f"{query} AND id IN {_AMONG}", [topic, json.dumps([*ids])]))
+            return dict(self._db.execute("SELECT id, note FROM notes WHERE topic = ?", [topic]))
+        query = f"SELECT notes.id, note FROM {_EACH} notes ON notes.id = value AND topic = ?"
+        return dict(self._db.execute(query, [json.dumps([*ids]), topic]))
 
     def changed_since(self, version: int, near: Rows | None = None) -> Rows:
         """The rows put since then: all, or those that are or refer to a row `near`."""
@@ -342,7 +343,7 @@ class StoredIndex(Index):
 
     def _of_entries(self, field: str, rows: Rows) -> list[Any]:
         wanted = rows.tolist()
-        query = f"SELECT row, {field} FROM entries WHERE row IN {_AMONG}"
+        query = f"SELECT row, {field} FROM {_EACH} entries ON row = value"
         found = dict(self._db.execute(query, [str(wanted)])) if wanted else {}
         return list(map(found.get, wanted))
 
@@ -577,7 +578,7 @@ def _text(text: str) -> str:
 
 
 _NO_ROWS: Rows = np.zeros(0, np.intp)
-_AMONG = "(SELECT value FROM json_each(?))"
+_EACH = "json_each(?) CROSS JOIN"
 # With the exclusive lock there is no shared-memory file, and no second process can write.
 _SCHEMA = """
 PRAGMA locking_mode = EXCLUSIVE;

@@ -145,7 +145,7 @@ def search(
         return {}
     count = max(_CANDIDATES, top_k)
     words = _WordMatch(index, scope, query)
-    rows = np.flatnonzero(words.scores > 0)
+    rows = np.flatnonzero(words.matched)
     rows = rows[_best(index, scope, rows, words.scores[rows], count)]
     if vectors and query.meaning is not None and scope.kind != "Claim":
         near, rough = vectors.rough(index, scope.private, query.meaning, scope.admitted)
@@ -180,6 +180,7 @@ class _WordMatch:
     def __init__(self, index: Index, scope: SearchScope, query: Query) -> None:
         self._index, self._scope, self._terms = index, scope, query.terms
         self.scores = np.zeros(index.height)
+        self.matched = np.zeros(index.height, np.bool_)
         self._weights = [self._add_term(term) for term in query.terms]
         # Words that no entry has count too. A paraphrase has many, so it scores low by its words,
         # and meaning decides.
@@ -187,9 +188,13 @@ class _WordMatch:
         # Named entities add up. Neighbours do not, or a crowd of them would outrank the named.
         rarest = _rarity(1, scope.size)
         for entity in query.named:
-            self.scores[_about(index, scope, [entity])] += rarest
+            self._add(_about(index, scope, [entity]), rarest)
         if query.neighbours:
-            self.scores[_about(index, scope, query.neighbours)] += _NEIGHBOUR_WEIGHT * rarest
+            self._add(_about(index, scope, query.neighbours), _NEIGHBOUR_WEIGHT * rarest)
+
+    def _add(self, rows: Rows, gains: Scores | float) -> None:
+        self.scores[rows] = self.scores.take(rows) + gains
+        self.matched[rows] = True
 
     def _add_term(self, term: str) -> float:
         """Returns its weight, which is 0 if no entry has it."""
@@ -197,13 +202,14 @@ class _WordMatch:
         if not len(postings):
             return 0.0
         values = postings["value"] >> (_BITS if scope.private else 0)
-        found = scope.admitted[postings["row"]] & (values & _COUNT > 0)
-        rows, values = postings["row"][found].astype(np.intp), values[found]
+        rows = postings["row"].astype(np.intp)
+        found = scope.admitted.take(rows) & (values & _COUNT > 0)
+        rows, values = rows.compress(found), values.compress(found)
         weight, counts = _rarity(len(rows), scope.size), values & _COUNT
-        lengths = _lengths(self._index, scope.private)[rows]
+        lengths = _lengths(self._index, scope.private).take(rows)
         damping = _K1 * (1 - _B) + _K1 * _B / scope.usual_length * lengths
         in_name = _NAME_WEIGHT * (values & _IN_NAME > 0)
-        self.scores[rows] += weight * ((_K1 + 1) * counts / (counts + damping) + in_name)
+        self._add(rows, weight * ((_K1 + 1) * counts / (counts + damping) + in_name))
         return weight if len(rows) else 0.0
 
     def full_scores(self, rows: Rows) -> Scores:
