@@ -13,7 +13,7 @@ _SAMPLES_AT_ONCE = 50
 def active_claims(view: View) -> dict[str, int]:
     """How many there are on each predicate."""
     with view.index() as index:
-        return index.counts("type", index.having(kind="Claim", state="active"))
+        return index.cached("usage", (), lambda: index.counts("type", index.having(state="active")))
 
 
 def taking_entities(ledger: Ledger, names: list[str]) -> set[str]:

@@ -20,6 +20,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from hashlib import blake2b
 from pathlib import Path
+from struct import iter_unpack
 from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
 import numpy as np
@@ -305,12 +306,10 @@ class StoredIndex(Index):
 
     def keys(self, prefix: str, containing: str = "") -> list[tuple[str, int, int]]:
         query = """SELECT substr(key, length(?1) + 1) AS rest, data FROM postings
-            WHERE key BETWEEN ?1 AND ?1 || x'ff' AND instr(rest, ?2)"""
+            WHERE key BETWEEN ?1 AND ?1 || x'ff' AND instr(key, ?2) AND instr(rest, ?2)"""
         found = self._db.execute(query, [prefix, _text(containing)])
         return [
-            (rest, *posting)
-            for rest, data in found
-            for posting in np.frombuffer(data, _POSTING).tolist()
+            (rest, row, value) for rest, data in found for row, value in iter_unpack("ii", data)
         ]
 
     def records(self, rows: Rows) -> list[Record | None]:

@@ -3,11 +3,13 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from itertools import compress
 from typing import Literal
 
 import numpy as np
 
 from loregraph.ledger.index import Index
+from loregraph.ledger.index_view import IndexView
 from loregraph.ledger.ledger import Ledger
 from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.document import DocumentRecord
@@ -74,14 +76,17 @@ def explain(ledger: Ledger, ids: Iterable[str]) -> dict[str, Secrecy]:
     """For those of these records that the public does not see as they are: how, and why."""
     ids = list(ids)
     with ledger.index() as index:
-        hidden = _all_reasons(index, ids)
+        hidden = _all_reasons(index, list(compress(ids, index["hidden"][index.rows(ids)])))
         hidden |= _emptied(index, [id for id in ids if id not in hidden])
         altered, entities = versions_for(ledger, index).claims, reworded(index)
         ids = [id for id in ids if id in hidden or id in entities or id in altered]
+        if not ids:
+            return {}
         fields = named(index, ids)
     causes = {id: hidden.get(id, _NONE).union(*fields.get(id, {}).values()) - {id} for id in ids}
-    records = ledger.get(Record, set(ids).union(*causes.values()))
-    parties = ledger.entities_in(r for r in records.values() if isinstance(r, ClaimRecord))
+    view = IndexView(ledger)
+    records = view.get(Record, set(ids).union(*causes.values()))
+    parties = view.entities_in(r for r in records.values() if isinstance(r, ClaimRecord))
 
     def cause(record: Record) -> Cause:
         if isinstance(record, ClaimRecord):

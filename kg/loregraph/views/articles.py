@@ -98,6 +98,10 @@ def _section(index: Index, entity_id: str, section: Section) -> Mask:
             return object & active
 
 
+def _widely_held(index: Index, ledger: Ledger) -> Mask:
+    return index.living("Claim") & widely_held(index, ledger)
+
+
 class KnownFact(NamedTuple):
     citation: ClaimInFull
     faction: Entity | None
@@ -163,7 +167,7 @@ class Articles:
         ledger, beliefs = self._ledger, self._beliefs(entity_id)
         page = ledger.page(
             ClaimRecord,
-            lambda index: index.living("Claim") & widely_held(index, ledger),
+            lambda index: index.cached("widely held", (), partial(_widely_held, index, ledger)),
             skip,
             limit,
         )

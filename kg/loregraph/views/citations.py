@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from loregraph.canon.calendars import UnreadableDate, unread_dates
 from loregraph.canon.presenting import open_conflicts_of
+from loregraph.ledger.index_view import IndexView
 from loregraph.ledger.ledger import Ledger
+from loregraph.ledger.view import View
 from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.dates import DAWN, DOOM, StoryDate
 from loregraph.lore.document import DocumentRecord, Snippet
@@ -64,12 +66,13 @@ def _words(text: str) -> set[str]:
 
 def cite(ledger: Ledger, claims: Collection[ClaimRecord]) -> dict[str, ClaimInFull]:
     secrecy, unread = explain(ledger, (claim.id for claim in claims)), unread_dates(ledger, claims)
-    ontology, aged = ledger.rulebook.ontology, ages(ledger, canon, claims)
+    view = IndexView(ledger)
+    ontology, aged = view.rulebook.ontology, ages(view, canon, claims)
     named = {id for c in claims for id in (*c.entity_ids, c.claimed_by_entity_id) if id}
-    entities = ledger.get(Entity, named)
-    snippets = ledger.get(Snippet, {claim.snippet_id for claim in claims if claim.snippet_id})
-    documents = ledger.get(DocumentRecord, {snippet.document_id for snippet in snippets.values()})
-    conflicts = open_conflicts_of(ledger, [claim.id for claim in claims])
+    entities = view.get(Entity, named)
+    snippets = view.get(Snippet, {claim.snippet_id for claim in claims if claim.snippet_id})
+    documents = view.get(DocumentRecord, {snippet.document_id for snippet in snippets.values()})
+    conflicts = open_conflicts_of(view, [claim.id for claim in claims])
     conflict_ids = {id: c.id for c in reversed(conflicts) for id in c.claim_ids}
     return {
         claim.id: ClaimInFull(
@@ -91,9 +94,9 @@ def cite(ledger: Ledger, claims: Collection[ClaimRecord]) -> dict[str, ClaimInFu
     }
 
 
-def ages(ledger: Ledger, sees: Sees, claims: Collection[ClaimRecord]) -> dict[str, str]:
+def ages(view: View, sees: Sees, claims: Collection[ClaimRecord]) -> dict[str, str]:
     """For each claim with a date, or a start, whose subject's birth is known: "aged 31 or 32"."""
-    rulebook, births = ledger.rulebook, ledger.rulebook.ontology.births
+    rulebook, births = view.rulebook, view.rulebook.ontology.births
     dated = {
         claim.id: (claim.subject_entity_id, date)
         for claim in claims
@@ -102,7 +105,7 @@ def ages(ledger: Ledger, sees: Sees, claims: Collection[ClaimRecord]) -> dict[st
     }
     subjects = {subject for subject, _ in dated.values()}
     born: dict[str | None, list[StoryDate]] = {}
-    for birth in sees(ledger.linking(dict.fromkeys(births, subjects), {}) if subjects else []):
+    for birth in sees(view.linking(dict.fromkeys(births, subjects), {}) if subjects else []):
         if not birth.context and (date := _date(birth, rulebook)):
             born.setdefault(birth.subject_entity_id, []).append(date)
     found = {}

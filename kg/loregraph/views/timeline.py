@@ -1,12 +1,15 @@
 """Dated claims in story order."""
 
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from loregraph.ledger.index import Index, Mask, Rows
+from loregraph.ledger.index import Index, Rows
+from loregraph.ledger.index_view import IndexView
 from loregraph.ledger.ledger import Ledger
+from loregraph.ledger.view import View
 from loregraph.lore.claim import ClaimRecord
 from loregraph.lore.dates import DAWN, DOOM
 from loregraph.lore.model import Page
@@ -59,15 +62,18 @@ def timeline(
     if date := rulebook.date(end):
         last = date.last
     with ledger.index() as index:
-        mask = (index["day"] >= first) & (index["day"] <= min(last, DOOM - 1))
-        rows = np.flatnonzero(mask & _about(index, entity_id) & index.having(kind="Claim"))
-        rows = rows[np.lexsort([index["sequence"][rows], index["day"][rows]])]
-        ids, days = index.ids(rows[skip : skip + limit]), index["day"][rows]
-    claims = ledger.in_order(ClaimRecord, ids)
-    cited, entries = cite(ledger, claims), []
-    for claim in claims:
-        if event := event_of(claim, rulebook):
-            entries.append(TimelineEntry(cited[claim.id], *event, _death(ledger, claim, event.day)))
+        rows = index.cached("timeline", entity_id, lambda: _in_story_order(index, entity_id))
+        days = index["day"].take(rows)
+        within = slice(*days.searchsorted([first, last + 1]))
+        rows, days = rows[within], days[within]
+        view = IndexView(ledger)
+        claims = view.in_order(ClaimRecord, index.ids(rows[skip : skip + limit]))
+    cited, deaths = cite(ledger, claims), _deaths(view, claims)
+    entries = [
+        TimelineEntry(cited[claim.id], *event, deaths.get(claim.id))
+        for claim in claims
+        if (event := event_of(claim, rulebook))
+    ]
     return Timeline(Page(entries, len(rows)), _bins(days), bound(ledger.info.now, rulebook))
 
 
@@ -85,28 +91,33 @@ def event_of(claim: ClaimRecord, rulebook: Rulebook) -> DatedEvent | None:
     return None if until is None else DatedEvent(until, DAWN, until, False)
 
 
-def _about(index: Index, entity_id: str | None) -> Mask:
-    return index.having(subject=entity_id) | index.having(object=entity_id)
+def _in_story_order(index: Index, entity_id: str | None) -> Rows:
+    about = index.having(subject=entity_id) | index.having(object=entity_id)
+    rows = np.flatnonzero(about & index.having(kind="Claim") & (index["day"] != DOOM))
+    return rows.take(np.lexsort([index["sequence"][rows], index["day"][rows]]))
 
 
-def _death(ledger: Ledger, birth: ClaimRecord, born: int) -> int | None:
-    rulebook = ledger.rulebook
-    predicate = rulebook.ontology.predicate(birth.predicate)
-    happened = birth.truth_status == "CANON_TRUE" and not birth.context
-    if not (happened and predicate.starts_life and date_of(birth, predicate, rulebook)):
-        return None
-    with ledger.index() as index:
-        theirs = index.having(subject=birth.subject_entity_id or (), truth="CANON_TRUE")
-        rows = np.flatnonzero(theirs & (index["context"] == 0))
-        rows = rows[np.isin(index["type"][rows], index.rows(rulebook.ontology.deaths))]
-        ids, days = index.ids(rows), index["day"][rows].tolist()
-    deaths = ledger.get(
-        ClaimRecord, [i for i, day in zip(ids, days, strict=True) if born <= day < DOOM]
-    )
-    dated = (
-        c for c in deaths.values() if date_of(c, rulebook.ontology.predicate(c.predicate), rulebook)
-    )
-    return min((days[ids.index(claim.id)] for claim in dated), default=None)
+def _deaths(view: View, claims: list[ClaimRecord]) -> dict[str, int]:
+    """For each of these that is a birth in canon, the first death of its subject that follows."""
+    rulebook, ontology = view.rulebook, view.rulebook.ontology
+
+    def days(some: Iterable[ClaimRecord]) -> list[tuple[ClaimRecord, int]]:
+        return [
+            (claim, event.day)
+            for claim in some
+            if claim.truth_status == "CANON_TRUE" and not claim.context
+            if date_of(claim, ontology.predicate(claim.predicate), rulebook)
+            if (event := event_of(claim, rulebook))
+        ]
+
+    births = days(claim for claim in claims if ontology.predicate(claim.predicate).starts_life)
+    people = {birth.subject_entity_id for birth, _ in births if birth.subject_entity_id}
+    deaths = days(view.linking(dict.fromkeys(ontology.deaths, people), {}))
+    return {
+        birth.id: min(later)
+        for birth, born in births
+        if (later := [d for c, d in deaths if c.entity_ids == birth.entity_ids and d >= born])
+    }
 
 
 def _bins(days: Rows) -> list[Bin]:
