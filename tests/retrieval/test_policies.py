@@ -99,6 +99,7 @@ def test_a_copy_of_a_built_in_policy_gives_the_same_results(author):
         ("hybrid", WIDELY, 422, "built in"),
         ("two words", WIDELY, 422, "Start with a letter"),
         ("p", "SELECT ?r {", 400, "line 1"),
+        ("p", "", 400, "?r"),
         ("p", "ASK {}", 400, "?r"),
         ("p", "CONSTRUCT WHERE { ?a ?b ?c }", 400, "?r"),
         ("p", "SELECT ?a ?b { ?a ?b [] }", 400, "?r"),

@@ -8,6 +8,7 @@ so it runs in the sandbox, on the whole world, at the first retrieval after each
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache, lru_cache, partial
 from itertools import chain
 from pathlib import Path
@@ -134,11 +135,11 @@ class Policies:
 
     def _run(self, query: str) -> list[str]:
         """The ids of the records that a user's query gives as `?r`, or as its only variable."""
-        try:
-            answer = self._sparql.answer(self._on_the_whole_world(query), [_TABLE])
-            header, *lines = answer.body.decode().split("\n")
-        except NotAcceptable:
-            header, lines = "", []
+        header, lines = "", list[str]()
+        with suppress(NotAcceptable):
+            if query.strip():
+                answer = self._sparql.answer(self._on_the_whole_world(query), [_TABLE])
+                header, *lines = answer.body.decode().split("\n")
         variables = header.split("\t")
         if "?r" not in variables and (len(variables) > 1 or not header.startswith("?")):
             raise BadQuery(
