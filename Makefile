@@ -4,6 +4,8 @@ BIN := $(VENV)/bin
 
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 CORE := $(addprefix tests/,canon durability exchange retrieval rules sparql)
+# The last three read the index or a local copy, so the engine hardly takes part.
+NOT_ON_VIRTUOSO := in_every_order or own_shapes or test_growth or test_derived or test_beliefs or test_policies
 
 .PHONY: run test test-all lint benchmark pins
 
@@ -21,7 +23,7 @@ test: $(VENV)/tools
 test-all: test
 	$(PYTEST) -m slow
 	$(PYTEST) --engine oxigraph -m 'not slow and not long' -k 'not in_every_order or true_and_false' $(CORE) tests/generation tests/owl tests/prose
-	$(PYTEST) --engine virtuoso -m 'not slow and not long' -k 'not in_every_order and not own_shapes and not test_growth' $(CORE)
+	$(PYTEST) --engine virtuoso -m 'not slow and not long' -k 'not ($(NOT_ON_VIRTUOSO))' $(CORE)
 
 lint: $(VENV)/tools
 	$(BIN)/ruff check .
