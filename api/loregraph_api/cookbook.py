@@ -1,5 +1,6 @@
 """The SPARQL cookbook: the questions in `examples/queries`."""
 
+from itertools import takewhile
 from typing import NamedTuple
 
 from loregraph.assets import asset
@@ -9,6 +10,8 @@ class Recipe(NamedTuple):
     file: str
     question: str
     """The first comment line."""
+    remark: str
+    """The comment lines after it."""
     query: str
     """The whole file."""
 
@@ -17,5 +20,7 @@ def recipes() -> list[Recipe]:
     found = []
     for path in sorted(asset("examples/queries").glob("*.rq")):
         query = path.read_text(encoding="utf-8")
-        found.append(Recipe(path.name, query.partition("\n")[0].lstrip("# "), query))
+        comments = takewhile(lambda line: line.startswith("#"), query.splitlines())
+        question, *remark = (line.lstrip("# ") for line in comments)
+        found.append(Recipe(path.name, question, " ".join(remark), query))
     return found
