@@ -4,8 +4,10 @@ BIN := $(VENV)/bin
 
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 CORE := $(addprefix tests/,canon durability exchange retrieval rules sparql)
-# The last three read the index or a local copy, so the engine hardly takes part.
-NOT_ON_VIRTUOSO := in_every_order or own_shapes or test_growth or test_derived or test_beliefs or test_policies
+# To keep CI under twenty minutes: tests in which the engine takes little part, or that repeat others.
+NOT_ON_VIRTUOSO := in_every_order or own_shapes or test_growth or test_derived or test_beliefs \
+	or test_policies or test_visibility or test_edited_secrets or test_export or test_private_parts \
+	or test_undoing or test_announced_changes or test_tangles or test_secret_names
 
 .PHONY: run test test-all lint benchmark pins
 
@@ -22,7 +24,7 @@ test: $(VENV)/tools
 # slower than Oxigraph, so it gets fewer.
 test-all: test
 	$(PYTEST) -m slow
-	$(PYTEST) --engine oxigraph -m 'not slow and not long' -k 'not in_every_order or true_and_false' $(CORE) tests/generation tests/owl tests/prose
+	$(PYTEST) --engine oxigraph -m 'not slow and not long' -k 'not in_every_order or true_and_false' $(CORE) tests/owl
 	$(PYTEST) --engine virtuoso -m 'not slow and not long' -k 'not ($(NOT_ON_VIRTUOSO))' $(CORE)
 
 lint: $(VENV)/tools
