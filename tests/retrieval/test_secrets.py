@@ -175,7 +175,7 @@ def test_a_hidden_id_fails_as_an_unknown_one_does(author, world, api):
     assert (hidden.status_code, hidden.text.replace(spy, nobody)) == (404, unknown.text)
     assert author.entities("Spy", as_entity_id=spy) == [spy]
     with pytest.raises(NotFound, match="Entity not found"):
-        world.retrieval.reader("public").require(Entity, spy)
+        world.retrieval.reader("public").entity(spy)
 
 
 def test_each_audience_is_shown_its_part_of_a_document(author, world):

@@ -57,7 +57,7 @@ class Conflicts:
             return ledger.referring(ConflictRecord, LG.involves, ids)
         entity_id = survivor(ledger, wanted.entity_id)
         with ledger.index() as index:
-            about = index.having(subject=entity_id) | index.having(object=entity_id)
+            about = index.naming(entity_id)
             ids = index.ids(np.flatnonzero(about & index["contested"]))
         conflicts = ledger.referring(ConflictRecord, LG.involves, ids)
         return [c for c in conflicts if not wanted.claim_id or wanted.claim_id in c.claim_ids]

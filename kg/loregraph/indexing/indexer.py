@@ -384,8 +384,8 @@ def _reworded(index: Index, old: Rulebook, new: Rulebook) -> list[str]:
 
 def _differences(ledger: Ledger, index: StoredIndex) -> list[str]:
     """The records that the index lacks or has in another revision, oldest first."""
-    arms = [f"{{ GRAPH {graph} {{ ?r dcterms:modified ?time }} }}" for graph in ledger.graphs]
-    stored = ledger.store.select(f"SELECT ?r ?time {{ {' UNION '.join(arms)} }}")
+    arms = ledger.graphs.either("?r dcterms:modified ?time")
+    stored = ledger.store.select(f"SELECT ?r ?time {{ {arms} }}")
     ledger.check_exists()
     parse = cache(lambda time: microseconds(datetime.fromisoformat(time)))
     times = {id_of(iri): parse(time) for iri, time in stored}

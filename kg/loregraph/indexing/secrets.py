@@ -94,7 +94,7 @@ def _deleted_entities(ledger: Ledger) -> list[Entity]:
 
 
 def _in_both_graphs(ledger: Ledger, pattern: str) -> list[str]:
-    arms = " UNION ".join(f"{{ GRAPH {graph} {{ {pattern} }} }}" for graph in ledger.graphs)
+    arms = ledger.graphs.either(pattern)
     return [id_of(iri) for (iri,) in ledger.store.select(f"SELECT ?r {{ {arms} }}")]
 
 

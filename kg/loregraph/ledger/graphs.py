@@ -28,6 +28,10 @@ class Graphs(NamedTuple):
     def of(cls, world_id: str) -> Self:
         return cls(thing(world_id), Term(f"<urn:loregraph:history:{world_id}>"))
 
+    def either(self, pattern: str) -> str:
+        """A pattern that matches among the living records and the deleted ones."""
+        return " UNION ".join(f"{{ GRAPH {graph} {{ {pattern} }} }}" for graph in self)
+
 
 def edits_for(change: Change, graphs: Graphs) -> list[Edit]:
     world, history = Edit(graphs.world), Edit(graphs.history)

@@ -32,6 +32,7 @@ from loregraph.lore.claim import State, Truth
 from loregraph.lore.conflict import Status
 from loregraph.lore.dates import DAWN, DOOM
 from loregraph.lore.model import Record
+from loregraph.lore.names import text_key
 
 Rows = NDArray[Any]
 Mask = NDArray[np.bool_]
@@ -47,7 +48,7 @@ class Entry(NamedTuple):
 
     id: str
     record: str | None = None
-    """A copy of it, as `kinds.encode` gives it, if it is of a kind that is often read."""
+    """A copy of it, as `encoding.encode` gives it, if it is of a kind that is often read."""
     keys: Mapping[str, int] = {}
     """Each with a number of the indexer's choosing, such as how often a word occurs."""
     codes: bytes = b""
@@ -201,6 +202,15 @@ class Index(ABC):
         mask: Mask = self.having(kind=kind) & ~self["gone"]
         return mask
 
+    def naming(self, entity_id: str | None) -> Mask:
+        """The rows with this subject or object, or with None, all."""
+        return self.having(subject=entity_id) | self.having(object=entity_id)
+
+    def in_context(self, context: str) -> Mask:
+        """The rows with this context label, or with none."""
+        mask: Mask = self.having(context=text_key(context)) | (self["context"] == 0)
+        return mask
+
     def with_key(self, *keys: str) -> Rows:
         return self.postings(*keys)["row"]
 
@@ -226,7 +236,8 @@ class Index(ABC):
         self, name: str, key: Hashable, make: Callable[[], T], *topics: Topic, most: int = 32
     ) -> T:
         """A value made from the index, kept until one of its topics changes, or else anything."""
-        cache = self._caches.setdefault((name, topics), MostRecent(most))
+        if (cache := self._caches.get((name, topics))) is None:
+            cache = self._caches[name, topics] = MostRecent(most)
         value: T = cache[key] if key in cache else make()
         cache[key] = value
         return value

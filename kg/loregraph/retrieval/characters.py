@@ -19,7 +19,6 @@ from loregraph.lore.belief import Belief
 from loregraph.lore.claim import MENTIONED, ClaimRecord
 from loregraph.lore.dates import DAWN, DOOM
 from loregraph.lore.model import EPOCH
-from loregraph.lore.names import text_key
 from loregraph.lore.ontology import Ontology
 from loregraph.lore.rulebook import Rulebook
 from loregraph.lore.statements import bound
@@ -77,7 +76,7 @@ class Setting(NamedTuple):
             if self.day is not None:
                 mask &= index["start"] <= self.day
             if self.context:
-                mask &= (index["context"] == 0) | index.having(context=text_key(self.context))
+                mask &= index.in_context(self.context)
             return mask & ~index.mask(index.rows(self.unread)) if self.unread else mask
 
         return index.cached("claims in a setting", self, make, most=8)

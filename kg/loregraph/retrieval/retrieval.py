@@ -215,8 +215,7 @@ class Retrieval:
                     type=list(map(text_key, question.document_kinds))
                 )
             if question.context:
-                in_context = index.having(context=text_key(question.context))
-                claims = claims & (in_context | (index["context"] == 0))
+                claims = claims & index.in_context(question.context)
             if day is not None:
                 # A character remembers what has ended.
                 claims = claims & (index["start"] <= day) & (bool(character) | (index["end"] > day))

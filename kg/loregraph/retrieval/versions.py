@@ -99,8 +99,7 @@ def _involving(ledger: Ledger, claim_ids: Iterable[str]) -> list[ConflictRecord]
 
 
 def _of_other_contexts(ledger: Ledger, index: Index, context: str) -> list[ConflictRecord]:
-    labelled = index["contested"] & (index["context"] > 0)
-    others = set(index.ids(np.flatnonzero(labelled & ~index.having(context=text_key(context)))))
+    others = set(index.ids(np.flatnonzero(index["contested"] & ~index.in_context(context))))
     conflicts = [c for c in _involving(ledger, others) if c.claim_id in others]
     histories = ledger.revisions(ClaimRecord, {c.claim_id for c in conflicts if c.choice})
 

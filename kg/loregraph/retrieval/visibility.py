@@ -333,11 +333,6 @@ class Reader:
             return cast(Entity, entity)
         raise missing(Entity, id)
 
-    def require(self, kind: type[Record], id: str) -> None:
-        """Raise the same NotFound for a hidden id as for an unknown one."""
-        if not self._among([self._ledger.one(kind, id)]):
-            raise missing(kind, id)
-
     def _among(self, stored: Collection[Record]) -> list[Record]:
         records = [self.as_seen(record) for record in stored]
         # These are seen or not according to other records.

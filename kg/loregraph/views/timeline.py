@@ -92,7 +92,7 @@ def event_of(claim: ClaimRecord, rulebook: Rulebook) -> DatedEvent | None:
 
 
 def _in_story_order(index: Index, entity_id: str | None) -> Rows:
-    about = index.having(subject=entity_id) | index.having(object=entity_id)
+    about = index.naming(entity_id)
     rows = np.flatnonzero(about & index.having(kind="Claim") & (index["day"] != DOOM))
     return rows.take(np.lexsort([index["sequence"][rows], index["day"][rows]]))
 
